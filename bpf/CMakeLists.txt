@@ -1,0 +1,2 @@
+wirelat_bpf_object(wirelat_xdp wirelat_xdp.bpf.c ${PROJECT_BINARY_DIR}/bpf)
+wirelat_bpf_skeleton(wirelat_xdp ${PROJECT_BINARY_DIR}/bpf)

@@ -1,0 +1,165 @@
+"""Two hosts on one cable, for the demo, the benchmarks and the tests.
+
+On a real kernel they are private namespaces on a veth pair. Inside scripts/vm they are the
+guest's namespaces a and b, each with an 82574L.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+IN_VM = os.environ.get("WIRELAT_LAB") == "vm"
+ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}:/usr/sbin:/sbin"}
+
+Word = str | int | float | Path
+
+
+def command_line(*words: Word) -> list[str]:
+    return [str(word) for word in words]
+
+
+def run(*words: Word, check: bool = True, timeout: float = 120) -> subprocess.CompletedProcess[str]:
+    """Run a command to its end. With check, a failure raises and shows its output."""
+    done = subprocess.run(
+        command_line(*words),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        env=ENVIRONMENT,
+        check=False,
+    )
+    if check and done.returncode != 0:
+        raise RuntimeError(f"{done.args} exited {done.returncode}\n{done.stdout}{done.stderr}")
+    return done
+
+
+def wait_until(condition: Callable[[], object], what: str, timeout: float = 60) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.02)
+
+
+class Process:
+    """A background command whose output can be read while it runs."""
+
+    def __init__(self, *words: Word) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="wirelat-")
+        self._stdout = Path(self._folder.name, "stdout")
+        self._stderr = Path(self._folder.name, "stderr")
+        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
+            # The death signal ends the command even when this script is killed outright.
+            self._child = subprocess.Popen(
+                command_line("setpriv", "--pdeathsig", "KILL", *words),
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                env=ENVIRONMENT,
+            )
+        self.pid = self._child.pid
+
+    @property
+    def stdout(self) -> str:
+        return self._stdout.read_text(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self._stderr.read_text(errors="replace")
+
+    @property
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    def wait_for(self, text: str, timeout: float = 60) -> Process:
+        """Wait until the command has printed text on either stream."""
+        wait_until(lambda: not self.running or text in self.stdout + self.stderr, text, timeout)
+        if text not in (output := self.stdout + self.stderr):
+            raise RuntimeError(f"{self._child.args!r} ended without {text!r}:\n{output}")
+        return self
+
+    def wait(self, timeout: float = 120) -> int:
+        return self._child.wait(timeout)
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> int:
+        """Signal the command and return its exit status."""
+        self._child.send_signal(how)
+        return self.wait()
+
+    def close(self) -> None:
+        self.stop(signal.SIGKILL)
+        self._folder.cleanup()
+
+
+@dataclass
+class Host:
+    netns: str
+    address: str
+    address6: str
+    cleanup: ExitStack
+    interface: str = "eth0"
+
+    def _enter(self) -> list[str]:
+        # Unlike `ip netns exec`, nsenter keeps /sys, and with it the bpffs that libxdp needs.
+        return ["nsenter", f"--net=/run/netns/{self.netns}"]
+
+    def run(
+        self, *words: Word, check: bool = True, timeout: float = 120
+    ) -> subprocess.CompletedProcess[str]:
+        return run(*self._enter(), *words, check=check, timeout=timeout)
+
+    def start(self, *words: Word) -> Process:
+        """Start a command here. It is killed when the testbed closes."""
+        process = Process(*self._enter(), *words)
+        self.cleanup.callback(process.close)
+        return process
+
+
+@dataclass
+class Testbed:
+    __test__ = False  # The name would otherwise make pytest collect it.
+
+    a: Host
+    b: Host
+
+
+def _cable_with_veth(a: Host, b: Host, queues: int) -> None:
+    for host in (a, b):
+        run("ip", "netns", "add", host.netns)
+        host.cleanup.callback(run, "ip", "netns", "del", host.netns)
+    shape = ["numrxqueues", str(queues), "numtxqueues", str(queues)]
+    peer = ["peer", "name", b.interface, "netns", b.netns, *shape]
+    a.run("ip", "link", "add", a.interface, *shape, "type", "veth", *peer)
+    for host in (a, b):
+        host.run("ip", "address", "add", f"{host.address}/24", "dev", host.interface)
+        host.run("ip", "address", "add", f"{host.address6}/64", "dev", host.interface, "nodad")
+        host.run("ip", "link", "set", "lo", "up")
+        host.run("ip", "link", "set", host.interface, "up")
+    wait_until(
+        lambda: all("state UP" in h.run("ip", "link", "show", h.interface).stdout for h in (a, b)),
+        "the veth pair to come up",
+    )
+
+
+@contextmanager
+def open_testbed(queues: int = 1) -> Iterator[Testbed]:
+    """Yield the two hosts. On exit their processes end and private namespaces go."""
+    with ExitStack() as cleanup:
+        prefix = "" if IN_VM else f"wirelat-{os.getpid()}-{os.urandom(2).hex()}-"
+        a = Host(f"{prefix}a", "198.18.0.1", "2001:2::1", cleanup)
+        b = Host(f"{prefix}b", "198.18.0.2", "2001:2::2", cleanup)
+        if not IN_VM:
+            _cable_with_veth(a, b, queues)
+        yield Testbed(a, b)
