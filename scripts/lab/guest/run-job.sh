@@ -1,0 +1,93 @@
+# shellcheck shell=dash
+# The guest's init once the root is in place: cables the lab, runs the job and powers off.
+# This is busybox's shell, which prefers its own applets; a full path names the host's program.
+set -eu
+
+checkout=
+# shellcheck source=/dev/null
+. /run/lab/job
+
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+
+# Prints the path of the virtio port with this number. Ports appear a moment after their driver.
+port() {
+	until ls /dev/vport*p"$1" 2>/dev/null; do
+		sleep 0.01
+	done
+}
+
+# add_host NAMESPACE NUMBER
+add_host() {
+	local device="0000:00:0$1.0"
+
+	if [ "$driver" != e1000e ]; then
+		echo "$driver" >"/sys/bus/pci/devices/$device/driver_override"
+		echo "$device" >"/sys/bus/pci/drivers/$driver/bind"
+	fi
+	/sbin/ip -batch - <<-END
+		netns add $1
+		link set $(ls "/sys/bus/pci/devices/$device/net") netns $1 name eth0
+	END
+	# Without duplicate detection the link-local address, too, works at once.
+	nsenter -n"/run/netns/$1" sysctl -qw net.ipv6.conf.eth0.accept_dad=0
+	/sbin/ip -netns "$1" -batch - <<-END
+		link set lo up
+		address add 198.18.0.$2/24 dev eth0
+		address add 2001:2::$2/64 dev eth0 nodad
+		link set eth0 up
+	END
+}
+
+await_link() {
+	for _ in $(seq 200); do
+		case $(/sbin/ip -netns "$1" -brief link show eth0) in
+		*" UP "*) return ;;
+		esac
+		sleep 0.05
+	done
+	echo "eth0 in namespace $1 has no link" >&2
+	return 1
+}
+
+exec 3>"$(port 3)"
+echo booted >&3
+
+hostname wirelat-lab
+ip link set lo up
+if [ -e /run/lab/wirelat_82574.ko ]; then
+	driver=wirelat_82574
+	insmod /run/lab/wirelat_82574.ko
+else
+	driver=e1000e
+	/sbin/modprobe e1000e
+fi
+add_host a 1
+add_host b 2
+await_link a
+await_link b
+
+# A port can be open only once, so the job gets pipes, which /dev/stdout can reopen.
+mkfifo /run/lab/stdout /run/lab/stderr
+cat /run/lab/stdout >"$(port 1)" &
+stdout_relay=$!
+cat /run/lab/stderr >"$(port 2)" &
+stderr_relay=$!
+
+status=0
+(
+	cd "$checkout"
+	export PATH="$checkout/build/bin:$PATH" HOME=/tmp LANG=C.UTF-8 WIRELAT_LAB=vm
+	exec /usr/bin/setsid /bin/sh -c 'exec "$@"' vm "$@"
+) </dev/null >/run/lab/stdout 2>/run/lab/stderr 3>&- || status=$?
+
+# What the job left running would hold the pipes open.
+for process in /proc/[0-9]*; do
+	case ${process#/proc/} in
+	1 | "$stdout_relay" | "$stderr_relay") ;;
+	*) [ ! -e "$process/exe" ] || kill -KILL "${process#/proc/}" 2>/dev/null || true ;;
+	esac
+done
+wait "$stdout_relay" "$stderr_relay"
+sync
+echo "exit $status" >&3
+poweroff -f

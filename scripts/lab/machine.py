@@ -1,0 +1,184 @@
+"""Runs one guest under QEMU, relays its output and judges how it ended."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from .host import CHECKOUT, LabError, note, tethered
+from .kernel import Kernel
+
+KERNEL_ARGUMENTS = (
+    "console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1 hung_task_panic=1 "
+    "mitigations=off nokaslr no_timer_check cryptomgr.notests "
+    # Left to itself, 6.1 distrusts the emulated TSC and falls back to the slow HPET.
+    "tsc=reliable clocksource=tsc"
+)
+KERNEL_TROUBLE = re.compile(
+    r"WARNING:|BUG:|Oops|Kernel panic|Call Trace:|NETDEV WATCHDOG|rcu: INFO:"
+    r"|unregister_netdevice: waiting|stalled pool shutdown"
+)
+KVM_BOOT_SECONDS = 15
+POLL_SECONDS = 0.02
+LOG_LINES = 200
+
+
+class GuestTimeoutError(LabError):
+    """The guest was still running at the deadline."""
+
+
+class _KvmUnusableError(Exception):
+    """The guest did not boot under KVM, so the command has not started."""
+
+
+@dataclass(frozen=True)
+class Guest:
+    kernel: Kernel
+    initramfs: bytes
+    count_instructions: bool
+    timeout: float
+
+
+class _Channel:
+    """A nameless file shared with QEMU.
+
+    Unlike a pipe it never fills, so a slow reader neither stalls the guest nor loses what the
+    guest wrote last. Unlike a named file it cannot be left behind.
+    """
+
+    def __init__(self, stack: ExitStack) -> None:
+        self.file = stack.enter_context(TemporaryFile())
+        self.fd = self.file.fileno()
+        self.path = f"/proc/self/fd/{self.fd}"
+        self._relayed = 0
+
+    def relay(self, to: IO[bytes]) -> None:
+        while data := os.pread(self.fd, 1 << 16, self._relayed):
+            self._relayed += len(data)
+            to.write(data)
+            to.flush()
+
+    def text(self) -> str:
+        return os.pread(self.fd, os.fstat(self.fd).st_size, 0).decode(errors="replace")
+
+
+def run_guest(guest: Guest) -> int:
+    """Return the exit status of the guest's command."""
+    if not guest.count_instructions and _kvm_is_plausible():
+        try:
+            return _run(guest, kvm=True)
+        except _KvmUnusableError:
+            note("the guest does not boot under KVM; using emulation")
+    return _run(guest, kvm=False)
+
+
+def _kvm_is_plausible() -> bool:
+    # Some sandboxes offer a /dev/kvm without hardware support, under which a stock kernel hangs.
+    in_hardware = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
+    return in_hardware is not None and os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+def _run(guest: Guest, kvm: bool) -> int:
+    with ExitStack() as stack:
+        names = ("initramfs", "qemu", "console", "stdout", "stderr", "status")
+        channels = {name: _Channel(stack) for name in names}
+        channels["initramfs"].file.write(guest.initramfs)
+        channels["initramfs"].file.flush()
+        qemu = subprocess.Popen(
+            tethered("qemu-system-x86_64", *_qemu_arguments(guest, kvm, channels)),
+            stdin=subprocess.DEVNULL,
+            stdout=channels["qemu"].fd,
+            stderr=subprocess.STDOUT,
+            pass_fds=[channel.fd for channel in channels.values()],
+        )
+        stack.callback(qemu.wait)
+        stack.callback(qemu.kill)
+
+        start = time.monotonic()
+        while True:
+            ended = qemu.poll() is not None
+            elapsed = time.monotonic() - start
+            channels["stdout"].relay(sys.stdout.buffer)
+            channels["stderr"].relay(sys.stderr.buffer)
+            if kvm and (ended or elapsed > KVM_BOOT_SECONDS) and not channels["status"].text():
+                raise _KvmUnusableError
+            if ended:
+                return _verdict(qemu.returncode, channels)
+            if elapsed > guest.timeout:
+                _show_logs(channels)
+                raise GuestTimeoutError(
+                    f"the guest still ran after {guest.timeout:g} s; "
+                    "it hangs, or needs a longer --timeout"
+                )
+            time.sleep(POLL_SECONDS)
+
+
+def _verdict(qemu_status: int, channels: dict[str, _Channel]) -> int:
+    trouble = KERNEL_TROUBLE.search(channels["console"].text())
+    finished = re.search(r"^exit (\d+)$", channels["status"].text(), re.MULTILINE)
+    if qemu_status != 0:
+        reason = f"QEMU failed with status {qemu_status}"
+    elif trouble:
+        reason = f"the guest's kernel reported trouble ({trouble[0].rstrip(':')})"
+    elif not finished:
+        reason = "the guest stopped before the command finished"
+    else:
+        return int(finished[1])
+    _show_logs(channels)
+    raise LabError(f"{reason}; its log is above")
+
+
+def _show_logs(channels: dict[str, _Channel]) -> None:
+    lines = channels["console"].text().splitlines()
+    # The first complaint explains the later ones, so it must not scroll away.
+    first = next((n for n, line in enumerate(lines) if KERNEL_TROUBLE.search(line)), len(lines))
+    note("the guest's log:")
+    for line in lines[max(0, first - LOG_LINES // 4) :][:LOG_LINES]:
+        print(line, file=sys.stderr)
+    for line in channels["qemu"].text().splitlines():
+        # The cable leads nowhere else on purpose.
+        if "is not connected to host network" not in line:
+            print(line, file=sys.stderr)
+
+
+def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> list[str]:
+    arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+    arguments += ["-machine", "q35,sata=off,smbus=off", "-m", "2G"]
+    # Emulating a newer CPU is slower, and makes every memcpy() an instruction a byte.
+    arguments += ["-accel", "kvm", "-cpu", "host"] if kvm else ["-accel", "tcg", "-cpu", "Nehalem"]
+    if guest.count_instructions:
+        arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
+    else:
+        arguments += ["-smp", "2"]
+    arguments += ["-kernel", str(guest.kernel.image), "-append", KERNEL_ARGUMENTS]
+    arguments += ["-initrd", channels["initramfs"].path]
+
+    for name in ("console", "stdout", "stderr", "status"):
+        arguments += ["-chardev", f"file,id={name},path={channels[name].path}"]
+    arguments += ["-serial", "chardev:console", "-device", "virtio-serial-pci"]
+    for number, name in enumerate(("stdout", "stderr", "status"), start=1):
+        arguments += ["-device", f"virtserialport,chardev={name},nr={number}"]
+
+    arguments += _share("root", Path("/"), writable=False)
+    arguments += _share("kernel", guest.kernel.root, writable=False)
+    arguments += _share("checkout", CHECKOUT, writable=True)
+
+    # Two ports on a hub of their own make a cable. guest/run-job.sh knows the slots.
+    for number, name in enumerate("ab", start=1):
+        mac = f"02:00:00:00:00:{number:02x}"
+        arguments += ["-netdev", f"hubport,id={name},hubid=0"]
+        arguments += ["-device", f"e1000e,netdev={name},addr=0{name}.0,mac={mac},romfile="]
+    return arguments
+
+
+def _share(tag: str, directory: Path, writable: bool) -> list[str]:
+    path = str(directory).replace(",", ",,")
+    options = f"security_model=none,multidevs=remap,readonly={'off' if writable else 'on'}"
+    device = f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"
+    return ["-fsdev", f"local,id={tag},path={path},{options}", "-device", device]
