@@ -1,0 +1,26 @@
+add_library(wirelat_system STATIC
+    system/address.cpp
+    system/interface.cpp
+    system/netlink.cpp
+    system/process.cpp
+    system/route.cpp
+    system/text.cpp
+    system/udp_socket.cpp)
+target_link_libraries(wirelat_system PUBLIC fmt::fmt PRIVATE PkgConfig::libmnl)
+
+add_library(wirelat_measure STATIC
+    measure/distribution.cpp
+    measure/histogram.cpp
+    measure/units.cpp)
+target_link_libraries(wirelat_measure PUBLIC wirelat_system nlohmann_json::nlohmann_json)
+
+add_library(wirelat_cli INTERFACE)
+target_link_libraries(wirelat_cli INTERFACE wirelat_measure CLI11::CLI11)
+
+add_subdirectory(libwirelat)
+add_subdirectory(afxdp-pingpong)
+
+add_executable(wirelat-echo examples/echo.c)
+target_link_libraries(wirelat-echo PRIVATE wirelat)
+set_target_properties(wirelat-echo PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+// The C interface: no exception passes it.
+#include "user/libwirelat/port.hpp"
+
+#include <cstdio>
+
+struct wirelat_port : wirelat::Port {
+    using Port::Port;
+};
+
+namespace {
+
+thread_local std::array<char, 512> last_error{};
+
+/// Runs `action`, and turns what it throws into a message and a negative errno value.
+template <typename Action>
+int guarded(Action action) noexcept
+{
+    try {
+        action();
+        return 0;
+    } catch (const std::exception& failure) {
+        (void)std::snprintf(last_error.data(), last_error.size(), "%s", failure.what());
+        const auto* error = dynamic_cast<const wirelat::Error*>(&failure);
+        errno = error != nullptr ? error->code() : ENOMEM;
+        return -errno;
+    }
+}
+
+/// Words the result of a packet call, if it is a failure.
+int explained(const wirelat_port& port, int result)
+{
+    if (result < 0)
+        (void)std::snprintf(last_error.data(), last_error.size(), "%s: %s", port.label().c_str(),
+                            result == -EMSGSIZE
+                                ? "a payload is over the MTU; wirelat_get_info() gives the limit"
+                                : "the interface is gone; open a new port when it is back");
+    return result;
+}
+
+} // namespace
+
+wirelat_port* wirelat_open(const wirelat_options* options)
+{
+    wirelat_port* port = nullptr;
+    guarded([&] {
+        if (options == nullptr || options->interface == nullptr)
+            throw wirelat::Error(EINVAL, "no interface given; set wirelat_options.interface");
+        port = new wirelat_port(*options);
+    });
+    return port;
+}
+
+void wirelat_close(wirelat_port* port)
+{
+    delete port;
+}
+
+const char* wirelat_error()
+{
+    return last_error.data();
+}
+
+void wirelat_get_info(const wirelat_port* port, wirelat_info* info)
+{
+    *info = port->info();
+}
+
+void wirelat_get_stats(const wirelat_port* port, wirelat_stats* stats)
+{
+    *stats = port->stats();
+}
+
+const char* wirelat_mode_name(wirelat_mode mode)
+{
+    switch (mode) {
+    case WIRELAT_MODE_ZERO_COPY:
+        return "zero-copy";
+    case WIRELAT_MODE_COPY:
+        return "copy";
+    default:
+        return "auto";
+    }
+}
+
+int wirelat_resolve(wirelat_port* port, const char* address, uint16_t udp_port, wirelat_path* path)
+{
+    return guarded([&] { *path = port->resolve(address, udp_port); });
+}
+
+int wirelat_alloc(wirelat_port* port, const wirelat_path* path, wirelat_packet* packets,
+                  unsigned count)
+{
+    return port->alloc(*path, {packets, count});
+}
+
+int wirelat_receive(wirelat_port* port, wirelat_packet* packets, unsigned count, int64_t timeout_ns)
+{
+    return explained(*port, port->receive({packets, count}, timeout_ns));
+}
+
+int wirelat_send(wirelat_port* port, const wirelat_packet* packets, unsigned count)
+{
+    return explained(*port, port->send({packets, count}, false));
+}
+
+void wirelat_release(wirelat_port* port, const wirelat_packet* packets, unsigned count)
+{
+    port->release({packets, count});
+}
+
+int wirelat_preload(wirelat_port* port, const wirelat_packet* packet)
+{
+    return explained(*port, port->preload(*packet));
+}
+
+int wirelat_send_preloaded(wirelat_port* port, const wirelat_packet* packets, unsigned count)
+{
+    return explained(*port, port->send({packets, count}, true));
+}

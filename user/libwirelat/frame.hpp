@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+// Between payloads and Ethernet frames. Nothing here calls the kernel.
+#pragma once
+
+#include "user/system/interface.hpp"
+
+#include <wirelat.h>
+
+namespace wirelat {
+
+/// Who we are on the wire.
+struct Station {
+    Mac mac{};
+    std::vector<VlanTag> tags; ///< outermost first
+    InterfaceAddresses addresses;
+    uint16_t port = 0;
+    /// On veth, the kernel's own datagrams arrive with the checksum left for a NIC to finish.
+    bool accepts_unfinished_checksums = false;
+
+    [[nodiscard]] uint32_t link_header_size() const
+    {
+        return ETH_HLEN + tags.size() * sizeof(wl_vlan_header);
+    }
+};
+
+inline Address to_address(const uint8_t (&bytes)[sizeof(Address)]) // NOLINT(*-c-arrays)
+{
+    Address address;
+    std::memcpy(&address, bytes, sizeof address);
+    return address;
+}
+
+wirelat_path make_path(const Address& local, const Address& remote, const uint8_t* next_hop_mac,
+                       uint16_t remote_port);
+
+/// Where a packet's frame lies: its headers end where its payload begins.
+inline std::span<uint8_t> frame_of(const Station& station, const wirelat_packet& packet)
+{
+    const bool ipv4 = is_ipv4(to_address(packet.path.remote_address));
+    return {packet.data - station.link_header_size() - ip_and_udp_size(ipv4),
+            packet.data + packet.length};
+}
+
+/// Writes the headers and checksums in front of the payload.
+void build_frame(const Station& station, const wirelat_packet& packet, uint16_t ip_id);
+
+/// The id that build_frame() gave an IPv4 packet.
+uint16_t built_ip_id(const wirelat_packet& packet);
+
+enum class Verdict : uint8_t { good, corrupt, bad_source };
+
+/// Checks a frame as the kernel would. If it is good, `packet` is its payload and the way back.
+Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet);
+
+} // namespace wirelat

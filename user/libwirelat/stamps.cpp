@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+#include "user/libwirelat/stamps.hpp"
+
+#include "user/libwirelat/frame.hpp"
+#include "user/system/process.hpp"
+
+#include <sys/stat.h>
+
+namespace wirelat {
+
+Stamps::Stamps(uint32_t ifindex, uint16_t port)
+{
+    constexpr std::string_view action = "create the memory for time stamps";
+    file_ = Descriptor(
+        check(memfd_create(WL_STAMP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING), action));
+    check(ftruncate(file_.get(), sizeof(wl_stamp_ring)), action);
+    ring_ = map_memory<wl_stamp_ring>(sizeof(wl_stamp_ring), file_.get());
+
+    common_.message.netns = namespace_id("/proc/thread-self/ns/net");
+    common_.message.local_port = port;
+    ring_->version = WL_STAMP_RING_VERSION;
+    ring_->netns = common_.message.netns;
+    ring_->ifindex = ifindex;
+    ring_->port = port;
+    ring_->limit = WL_STAMP_RING_FIRST_CREDIT;
+
+    // The seal tells recorders that the ring is ready, and that reading it cannot fault.
+    check(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK), action);
+}
+
+void Stamps::describe(uint16_t flags, int socket)
+{
+    struct stat status = {};
+    check(fstat(socket, &status), "identify an AF_XDP socket");
+    common_.socket = status.st_ino;
+    common_.flags = flags;
+}
+
+wl_event& Stamps::begin_event(uint64_t position, wl_event_kind kind, const wirelat_packet& packet)
+{
+    wl_prefix prefix{};
+    std::memcpy(&prefix, packet.data, std::min<size_t>(packet.length, sizeof prefix));
+
+    wl_event& event = slot(position) = common_;
+    event.kind = kind;
+    event.lost = skipped_;
+    event.message.local = to_address(packet.path.local_address);
+    event.message.remote = to_address(packet.path.remote_address);
+    event.message.remote_port = packet.path.remote_port;
+    event.message.length = packet.length;
+    event.message.digest = wl_digest(&prefix);
+    return event;
+}
+
+void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets)
+{
+    const Nanos kicked = now();
+    for (size_t index = 0; index < packets.size(); index++) {
+        wl_event& event = begin_event(head_ + index, WL_EVENT_SEND, packets[index]);
+        event.time = entered;
+        event.until = kicked;
+        if (is_ipv4(event.message.remote))
+            event.message.ip_id = built_ip_id(packets[index]);
+    }
+    publish(packets.size());
+}
+
+void Stamps::write_received(Nanos entered, std::span<const wirelat_packet> packets, bool drained)
+{
+    for (size_t index = 0; index < packets.size(); index++)
+        begin_event(head_ + index, WL_EVENT_RECEIVE, packets[index]).entered = entered;
+    if (drained)
+        slot(head_ + packets.size() - 1).flags |= WL_FLAG_DRAINED;
+
+    // Read last, so that the work above is not charged to the application.
+    const Nanos returned = now();
+    for (size_t index = 0; index < packets.size(); index++)
+        slot(head_ + index).time = returned;
+    publish(packets.size());
+}
+
+void Stamps::publish(size_t events)
+{
+    std::atomic_ref(ring_->head).store(head_ += events, std::memory_order_release);
+}
+
+} // namespace wirelat

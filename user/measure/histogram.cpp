@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#include "user/measure/histogram.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace wirelat {
+
+Nanos Histogram::mean() const
+{
+    return count_ == 0 ? 0 : std::llround(sum_ / static_cast<double>(count_));
+}
+
+Nanos Histogram::quantile(double fraction) const
+{
+    // Without the nudge, rounding makes 0.07 of 100 samples the eighth.
+    constexpr double nudge = 1 - 1e-12;
+    const auto rank =
+        static_cast<uint64_t>(std::ceil(fraction * nudge * static_cast<double>(count_)));
+    if (rank <= 1)
+        return min();
+    if (rank >= count_)
+        return max();
+
+    size_t bucket = 0;
+    for (uint64_t seen = buckets_[0]; seen < rank; seen += buckets_[bucket])
+        bucket++;
+
+    const size_t shift = std::max<size_t>(bucket >> precision_bits, 1) - 1;
+    const auto low = static_cast<Nanos>((bucket - (shift << precision_bits)) << shift);
+    return std::clamp(low + (Nanos{1} << shift) / 2, min_, max_);
+}
+
+uint64_t Histogram::count_below(Nanos value) const
+{
+    const auto end = buckets_.begin() + static_cast<std::ptrdiff_t>(bucket_of(value));
+    return std::accumulate(buckets_.begin(), end, uint64_t{0});
+}
+
+} // namespace wirelat

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+#include "user/measure/units.hpp"
+
+#include "user/system/error.hpp"
+#include "user/system/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <span>
+
+namespace wirelat {
+namespace {
+
+struct Unit {
+    std::string_view name;
+    int64_t size;
+};
+
+constexpr Nanos minute = 60 * second;
+constexpr Nanos hour = 60 * minute;
+constexpr Nanos longest_duration = hour * 24 * 365;
+
+// The micro sign and the Greek mu look alike, and keyboards give either.
+constexpr auto duration_units = std::to_array<Unit>({
+    {"ns", 1},
+    {"nsec", 1},
+    {"us", microsecond},
+    {"usec", microsecond},
+    {"\u00b5s", microsecond},
+    {"\u03bcs", microsecond},
+    {"ms", millisecond},
+    {"msec", millisecond},
+    {"s", second},
+    {"sec", second},
+    {"min", minute},
+    {"h", hour},
+});
+
+constexpr auto count_units = std::to_array<Unit>({{"", 1}, {"k", 1'000}, {"m", 1'000'000}});
+
+struct Quantity {
+    double number;
+    std::string unit; ///< in lower case
+};
+
+std::optional<Quantity> split_quantity(std::string_view text)
+{
+    text = trim(text);
+    Quantity quantity{};
+    const auto [rest, failure] = std::from_chars(text.begin(), text.end(), quantity.number);
+    if (failure != std::errc{} || !std::isfinite(quantity.number) || quantity.number < 0)
+        return std::nullopt;
+    quantity.unit = lower_case(trim({rest, text.end()}));
+    return quantity;
+}
+
+std::optional<double> scale(const std::optional<Quantity>& quantity, std::span<const Unit> units)
+{
+    if (!quantity)
+        return std::nullopt;
+    const auto unit = std::ranges::find(units, quantity->unit, &Unit::name);
+    if (unit == units.end())
+        return std::nullopt;
+    return quantity->number * static_cast<double>(unit->size);
+}
+
+/// Drops each separator that stands before exactly three digits.
+std::string without_grouping(std::string_view text)
+{
+    std::string digits;
+    for (size_t at = 0; at < text.size(); at++) {
+        const size_t group_end =
+            std::min(text.find_first_not_of("0123456789", at + 1), text.size());
+        if (std::string_view(",_' ").find(text[at]) == std::string_view::npos || at == 0 ||
+            group_end - at != 4)
+            digits += text[at];
+    }
+    return digits;
+}
+
+} // namespace
+
+Nanos parse_duration(std::string_view text, Nanos bare_unit)
+{
+    const auto quantity = split_quantity(text);
+    auto duration = scale(quantity, duration_units);
+    if (quantity && quantity->unit.empty()) {
+        if (bare_unit == 0 && quantity->number != 0)
+            throw Error(EINVAL, "'{0}' needs a unit, as in {0}us or {0}ms", trim(text));
+        duration = quantity->number * static_cast<double>(bare_unit);
+    }
+    if (!duration)
+        throw Error(EINVAL,
+                    "'{}' is not a time; write a number, as in 1.5, and ns, us, ms, s, min or h",
+                    printable(text));
+    if (*duration > static_cast<double>(longest_duration))
+        throw Error(ERANGE, "'{}' is longer than the limit of a year", trim(text));
+    return std::llround(*duration);
+}
+
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most)
+{
+    const auto quantity = split_quantity(without_grouping(trim(text)));
+    const auto count = scale(quantity, count_units);
+
+    // "100.000" is a hundred to some and a hundred thousand to others.
+    const bool ambiguous = text.find('.') != std::string_view::npos && quantity &&
+                           quantity->unit.empty() &&
+                           text.find_first_of("eE") == std::string_view::npos;
+    constexpr double rounding = 1e-6;
+    if (!count || ambiguous || std::abs(*count - std::round(*count)) > rounding)
+        throw Error(EINVAL, "'{}' is not a whole number; write it as in 1500, 1,500 or 1.5k",
+                    printable(text));
+    const double whole = std::round(*count);
+    if (whole < static_cast<double>(least) || whole > static_cast<double>(most))
+        throw Error(ERANGE, "{} is out of range; give {} to {}", trim(text), format_count(least),
+                    format_count(most));
+    return static_cast<uint64_t>(whole);
+}
+
+std::string format_duration(Nanos duration)
+{
+    if (duration < microsecond)
+        return fmt::format("{} ns", duration);
+
+    // The thresholds are where rounding would add a fourth digit.
+    auto value = static_cast<double>(duration) / 1000;
+    std::string_view unit = "\u00b5s";
+    for (const std::string_view larger : {"ms", "s"}) {
+        if (value < 999.5)
+            break;
+        value /= 1000;
+        unit = larger;
+    }
+    const int decimals = static_cast<int>(value < 9.995) + static_cast<int>(value < 99.95);
+    return fmt::format("{:.{}f} {}", value, decimals, unit);
+}
+
+std::string format_count(uint64_t count)
+{
+    std::string digits = std::to_string(count);
+    for (size_t at = digits.size(); at > 3; at -= 3)
+        digits.insert(at - 3, 1, ',');
+    return digits;
+}
+
+} // namespace wirelat

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+// Numbers as people type and read them.
+#pragma once
+
+#include "user/system/clock.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace wirelat {
+
+/// Reads "50us", "1.5 ms", "2min". A bare number counts in `bare_unit`, or is refused if that is 0.
+Nanos parse_duration(std::string_view text, Nanos bare_unit = 0);
+
+/// Reads "100000", "100,000", "100k" or "1e5", and refuses a value outside [least, most].
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
+
+/// Three significant digits and a unit: "812 ns", "2.31 µs".
+std::string format_duration(Nanos duration);
+
+/// With commas between thousands.
+std::string format_count(uint64_t count);
+
+} // namespace wirelat

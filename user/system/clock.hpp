@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace wirelat {
+
+using Nanos = int64_t;
+
+constexpr Nanos microsecond = 1'000;
+constexpr Nanos millisecond = 1'000'000;
+constexpr Nanos second = 1'000'000'000;
+constexpr Nanos never = INT64_MAX;
+
+/// By default, the clock that BPF probes read.
+inline Nanos now(clockid_t clock = CLOCK_MONOTONIC)
+{
+    timespec time{};
+    clock_gettime(clock, &time);
+    return time.tv_sec * second + time.tv_nsec;
+}
+
+inline timespec to_timespec(Nanos span)
+{
+    return {.tv_sec = span / second, .tv_nsec = span % second};
+}
+
+/// Asks every 10 ms until the answer is yes or `patience` runs out, and returns the last answer.
+template <typename Condition>
+bool wait_until(Nanos patience, Condition condition)
+{
+    const Nanos deadline = now() + patience;
+    while (!condition()) {
+        if (now() >= deadline)
+            return false;
+        const timespec pause = to_timespec(10 * millisecond);
+        nanosleep(&pause, nullptr);
+    }
+    return true;
+}
+
+} // namespace wirelat

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "user/system/interface.hpp"
+
+#include "user/system/handles.hpp"
+#include "user/system/netlink.hpp"
+#include "user/system/text.hpp"
+
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <sys/ioctl.h>
+
+namespace wirelat {
+namespace {
+
+Interface read_interface(const ifinfomsg& header, const Attributes& attributes)
+{
+    const Attributes link_info = attributes.nested(IFLA_LINKINFO);
+    Interface interface{
+        .name = attributes.text(IFLA_IFNAME),
+        .label = printable(attributes.text(IFLA_IFNAME)),
+        .index = static_cast<uint32_t>(header.ifi_index),
+        .mtu = attributes.value<uint32_t>(IFLA_MTU),
+        .mac = attributes.value<Mac>(IFLA_ADDRESS),
+        .ethernet = header.ifi_type == ARPHRD_ETHER,
+        .up = (header.ifi_flags & IFF_UP) != 0,
+        .carrier = attributes.value<uint8_t>(IFLA_CARRIER) != 0,
+        .kind = link_info.text(IFLA_INFO_KIND),
+    };
+    if (interface.kind == "vlan") {
+        const Attributes vlan = link_info.nested(IFLA_INFO_DATA);
+        interface.vlan = VlanTag{.protocol = ntohs(vlan.value<uint16_t>(IFLA_VLAN_PROTOCOL)),
+                                 .id = vlan.value<uint16_t>(IFLA_VLAN_ID)};
+    }
+    if (attributes.bytes(IFLA_LINK_NETNSID).empty())
+        interface.lower_index = attributes.value<uint32_t>(IFLA_LINK);
+    return interface;
+}
+
+bool ask_ethtool(const Interface& interface, void* command)
+{
+    const Descriptor socket(
+        check(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
+    ifreq request{};
+    interface.name.copy(request.ifr_name, IFNAMSIZ - 1);
+    request.ifr_data = static_cast<char*>(command);
+    return ioctl(socket.get(), SIOCETHTOOL, &request) == 0;
+}
+
+} // namespace
+
+Interface find_interface(std::string_view name)
+{
+    const uint32_t index = if_nametoindex(std::string(trim(name)).c_str());
+    if (index == 0)
+        throw Error(ENODEV, "{}: no such interface in this network namespace; `ip link` lists them",
+                    printable(name));
+    return find_interface(index);
+}
+
+Interface find_interface(uint32_t index)
+{
+    Interface interface;
+    const int refusal =
+        NetlinkRequest(RTM_GETLINK, 0, ifinfomsg{.ifi_index = static_cast<int>(index)})
+            .send([&](const void* header, const Attributes& attributes) {
+                interface = read_interface(*static_cast<const ifinfomsg*>(header), attributes);
+            });
+    if (refusal != 0)
+        throw Error(refusal, "cannot look up interface {}: {}", index, error_text(refusal));
+    return interface;
+}
+
+void require_link(const Interface& interface)
+{
+    if (!interface.up)
+        throw Error(ENETDOWN, "{0}: the link is down; bring it up with `ip link set {0} up`",
+                    interface.label);
+    if (!interface.carrier)
+        throw Error(ENETDOWN,
+                    "{}: the link is down (no carrier); check the cable and the other end",
+                    interface.label);
+}
+
+InterfaceAddresses list_addresses(const Interface& interface)
+{
+    InterfaceAddresses addresses;
+    const auto read = [&](const void* raw_header, const Attributes& attributes) {
+        const auto& header = *static_cast<const ifaddrmsg*>(raw_header);
+        if (header.ifa_index != interface.index ||
+            (header.ifa_family != AF_INET && header.ifa_family != AF_INET6))
+            return;
+
+        // Where there is an IFA_LOCAL, IFA_ADDRESS may be the other end of a link.
+        auto bytes = attributes.bytes(IFA_LOCAL);
+        if (bytes.empty())
+            bytes = attributes.bytes(IFA_ADDRESS);
+        Address address = address_from_bytes(bytes.data(), bytes.size());
+        addresses.own.push_back(address);
+
+        constexpr unsigned longest_prefix_with_broadcast = 30;
+        if (is_ipv4(address) && header.ifa_prefixlen <= longest_prefix_with_broadcast) {
+            address.word[3] |= htonl(UINT32_MAX >> header.ifa_prefixlen);
+            addresses.broadcast.push_back(address);
+        }
+        if (bytes = attributes.bytes(IFA_BROADCAST); !bytes.empty())
+            addresses.broadcast.push_back(address_from_bytes(bytes.data(), bytes.size()));
+    };
+    if (const int refusal = NetlinkRequest(RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{}).send(read))
+        throw Error(refusal, "{}: cannot list addresses: {}", interface.label, error_text(refusal));
+    return addresses;
+}
+
+NicDetails query_nic(const Interface& interface)
+{
+    NicDetails details;
+    if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_ethtool(interface, &info))
+        details.driver = info.driver;
+    if (ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS}; ask_ethtool(interface, &channels))
+        details.rx_queues = std::max(1U, channels.combined_count + channels.rx_count);
+    if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_ethtool(interface, &rings))
+        details.rx_descriptors = rings.rx_pending;
+    return details;
+}
+
+} // namespace wirelat

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+// What the kernel knows of a network interface in the caller's namespace.
+#pragma once
+
+#include "user/system/address.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace wirelat {
+
+struct VlanTag {
+    uint16_t protocol; ///< in host order
+    uint16_t id;
+};
+
+struct Interface {
+    std::string name;
+    std::string label; ///< the name, safe to print
+    uint32_t index = 0;
+    uint32_t mtu = 0;
+    Mac mac{};
+    bool ethernet = false;
+    bool up = false;
+    bool carrier = false;
+    std::string kind; ///< "veth", "vlan" and so on; empty for hardware
+    std::optional<VlanTag> vlan;
+    uint32_t lower_index = 0; ///< 0 if there is none in this namespace
+};
+
+Interface find_interface(std::string_view name);
+Interface find_interface(uint32_t index);
+
+/// Throws unless the interface is up and has a carrier.
+void require_link(const Interface& interface);
+
+struct InterfaceAddresses {
+    std::vector<Address> own;
+    std::vector<Address> broadcast;
+};
+
+InterfaceAddresses list_addresses(const Interface& interface);
+
+struct NicDetails {
+    std::string driver;
+    uint32_t rx_queues = 1;
+    uint32_t rx_descriptors = 0; ///< in one hardware ring; 0 if there is none
+};
+
+NicDetails query_nic(const Interface& interface);
+
+} // namespace wirelat

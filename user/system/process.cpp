@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+#include "user/system/process.hpp"
+
+#include "user/system/error.hpp"
+#include "user/system/text.hpp"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+namespace wirelat {
+namespace {
+
+volatile std::sig_atomic_t stop_signalled = 0;
+
+} // namespace
+
+void catch_stop_signals()
+{
+    struct sigaction action = {};
+    action.sa_handler = [](int) { stop_signalled = 1; };
+    for (const int signal : {SIGINT, SIGTERM})
+        sigaction(signal, &action, nullptr);
+
+    // nohup asks for hang-ups to be ignored.
+    struct sigaction hangup = {};
+    sigaction(SIGHUP, nullptr, &hangup);
+    if (hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, nullptr);
+}
+
+bool stop_requested()
+{
+    return stop_signalled != 0;
+}
+
+void pin_to_cpu(unsigned cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    if (sched_setaffinity(0, sizeof set, &set) != 0)
+        throw Error(errno,
+                    "cannot run on CPU {}: it is absent, offline or outside this cpuset; "
+                    "`lscpu -e` lists the CPUs",
+                    cpu);
+}
+
+bool has_capability(unsigned capability)
+{
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    check(syscall(SYS_capget, &header, sets.data()), "read this process's capabilities");
+    return (sets.at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability)) != 0;
+}
+
+uint32_t namespace_id(const std::string& path)
+{
+    struct stat status = {};
+    check(stat(path.c_str(), &status), "find the namespace " + printable(path));
+    return static_cast<uint32_t>(status.st_ino);
+}
+
+} // namespace wirelat
