@@ -12,14 +12,14 @@
 #define __packed __attribute__((__packed__))
 #endif
 
-#define WL_MAX_VLAN_TAGS 2
-#define WL_VLAN_ID_MASK 0x0fff
-#define WL_IPV4_DONT_FRAGMENT 0x4000
+#define WL_MAX_VLAN_TAGS       2
+#define WL_VLAN_ID_MASK	       0x0fff
+#define WL_IPV4_DONT_FRAGMENT  0x4000
 #define WL_IPV4_MORE_FRAGMENTS 0x2000
-#define WL_IPV4_OFFSET_MASK 0x1fff
-#define WL_IPV4_MAX_HEADER 60
-#define WL_IPV4_MAPPED 0xffff
-#define WL_PROTO_UDP 17
+#define WL_IPV4_OFFSET_MASK    0x1fff
+#define WL_IPV4_MAX_HEADER     60
+#define WL_IPV4_MAPPED	       0xffff
+#define WL_PROTO_UDP	       17
 
 /*
  * The UAPI's IP and UDP headers clash with libc's, and assume an alignment that
@@ -84,7 +84,7 @@ struct wl_datagram {
 
 enum wl_parse_result {
 	WL_PARSE_UDP,
-	WL_PARSE_FRAGMENT, /* the first of a UDP datagram; addresses only */
+	WL_PARSE_FRAGMENT, /* the first fragment of a UDP datagram */
 	WL_PARSE_OTHER,
 };
 
@@ -151,11 +151,14 @@ wl_parse_ipv4(const __u8 *at, const __u8 *end, __u32 offset,
 	wl_address_from_ipv4(&out->source, ip->source);
 	wl_address_from_ipv4(&out->destination, ip->destination);
 	out->ip_id = __be16_to_cpu(ip->id);
-	if (fragment & WL_IPV4_MORE_FRAGMENTS)
-		return WL_PARSE_FRAGMENT;
+	if (!(fragment & WL_IPV4_MORE_FRAGMENTS))
+		return wl_parse_udp(at + header, end, offset + header,
+				    length - header, out);
 
-	return wl_parse_udp(at + header, end, offset + header, length - header,
-			    out);
+	if (wl_parse_udp(at + header, end, offset + header, ETH_MAX_MTU, out) !=
+	    WL_PARSE_UDP)
+		return WL_PARSE_OTHER;
+	return WL_PARSE_FRAGMENT;
 }
 
 static __always_inline enum wl_parse_result

@@ -1,0 +1,25 @@
+# Everything that needs no kernel, so that tests can reach it without root.
+add_library(trace_logic STATIC
+    collect/assembler.cpp
+    collect/flows.cpp
+    join/clocks.cpp
+    join/conversations.cpp
+    join/join.cpp
+    report/breakdown.cpp
+    report/csv.cpp
+    report/gaps_text.cpp
+    report/json.cpp
+    report/text.cpp
+    store/database.cpp
+    store/reader.cpp
+    store/writer.cpp)
+target_link_libraries(trace_logic PUBLIC wirelat_measure PkgConfig::sqlite3)
+
+add_executable(latency-breakdown
+    collect/probes.cpp
+    collect/record.cpp
+    collect/scope.cpp
+    collect/stamp_rings.cpp
+    main.cpp
+    report/report.cpp)
+target_link_libraries(latency-breakdown PRIVATE trace_logic probes_skeleton wirelat_cli)

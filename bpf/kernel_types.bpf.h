@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's types, cut down to the fields that the probes read. libbpf finds
+ * their offsets at load time, so building needs no BTF and no kernel headers.
+ */
+#ifndef WIRELAT_BPF_KERNEL_TYPES_H
+#define WIRELAT_BPF_KERNEL_TYPES_H
+
+#include <linux/if_xdp.h>
+#include <linux/types.h>
+
+/* Constants that are ABI, but whose headers belong to libc. */
+#define AF_XDP	     44
+#define MSG_PEEK     0x0002
+#define MSG_ERRQUEUE 0x2000
+#define S_IFMT	     0170000
+#define S_IFSOCK     0140000
+#define SOCK_DGRAM   2
+
+/* Constants that are internal, but long stable. */
+#define NET_RX_SOFTIRQ	   3
+#define SOCK_BINDPORT_LOCK 8
+#define NETDEV_TX_BUSY	   0x10
+
+/* As 64-bit programs pass them. */
+struct user_iovec {
+	const void *base;
+	__u64 length;
+};
+
+struct user_message {
+	void *name;
+	int name_length;
+	const struct user_iovec *iov;
+	__u64 iov_count;
+	void *control;
+	__u64 control_length;
+	int flags;
+};
+
+struct user_multi_message {
+	struct user_message header;
+	__u32 length;
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), \
+			     apply_to = record)
+
+struct pt_regs___x86 {
+	unsigned long di, si, dx, r10, orig_ax;
+};
+
+struct pt_regs___arm64 {
+	__u64 regs[31];
+	__u64 orig_x0;
+	__s32 syscallno;
+};
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct net {
+	struct ns_common ns;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct inode {
+	unsigned short i_mode;
+	unsigned long i_ino;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct task_struct {
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct files_struct *files;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
+struct device {
+	struct device *parent;
+};
+
+struct net_device {
+	int ifindex;
+	unsigned char lower_level;
+	const struct net_device_ops *netdev_ops;
+	struct bpf_prog *xdp_prog;
+	possible_net_t nd_net;
+	struct device dev;
+};
+
+struct sk_buff_head {
+	__u32 qlen;
+};
+
+struct sock_common {
+	__be16 skc_dport;
+	__u16 skc_num;
+	unsigned short skc_family;
+	possible_net_t skc_net;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	struct sk_buff_head sk_receive_queue;
+	__u8 sk_userlocks : 4;
+	__u16 sk_type;
+	__u16 sk_protocol;
+};
+
+struct udp_sock {
+	struct sk_buff_head reader_queue;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct sk_buff {
+	struct net_device *dev;
+	struct sock *sk;
+	int skb_iif;
+	__be16 protocol;
+	__u16 network_header;
+	unsigned int tail;
+	unsigned int end;
+	unsigned char *head;
+	unsigned char *data;
+};
+
+struct skb_shared_info {
+	unsigned short gso_size;
+};
+
+struct xdp_rxtx_ring {
+	struct xdp_desc desc[1];
+};
+
+struct xsk_queue {
+	__u32 ring_mask;
+	__u32 cached_prod;
+	struct xdp_rxtx_ring *ring;
+};
+
+struct xsk_buff_pool {
+	void *addrs;
+};
+
+struct xdp_sock {
+	struct xsk_queue *rx;
+	struct net_device *dev;
+	struct xsk_buff_pool *pool;
+};
+
+#pragma clang attribute pop
+
+#endif
