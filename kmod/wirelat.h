@@ -175,7 +175,7 @@ struct wirelat {
 	struct wirelat_queue queues[WIRELAT_QUEUES];
 	struct delayed_work link_work;
 	struct work_struct reset_work;
-	spinlock_t hw_stats_lock;
+	spinlock_t hw_stats_lock; /* guards hw_stats */
 	u64 hw_stats[WIRELAT_HW_STATS];
 	char irq_names[WIRELAT_VECTORS][IFNAMSIZ + 16];
 };

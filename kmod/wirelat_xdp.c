@@ -35,10 +35,8 @@ static int wirelat_xsk_attach(struct wirelat_queue *q,
 
 	/* The MTU is no help here, because the NIC does not know it. */
 	if (room < WIRELAT_RX_MAX_LEN) {
-		netdev_err(
-			wl->netdev,
-			"UMEM frames hold %u bytes and the NIC may write %d; use larger chunks or less headroom\n",
-			room, WIRELAT_RX_MAX_LEN);
+		netdev_err(wl->netdev, "UMEM frames hold %u bytes, need %d\n",
+			   room, WIRELAT_RX_MAX_LEN);
 		return -EINVAL;
 	}
 
