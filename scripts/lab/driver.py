@@ -40,7 +40,7 @@ def check_driver(kernel: Kernel) -> None:
 
 
 def _read_sources() -> dict[str, bytes]:
-    patterns = ("Kbuild", "*.[ch]", "*.sh")
+    patterns = ("Kbuild", "*.[ch]")
     files = sorted(file for pattern in patterns for file in (CHECKOUT / "kmod").glob(pattern))
     return {file.name: file.read_bytes() for file in files}
 

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -54,6 +55,16 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "wirelat"
 
 
+@contextmanager
+def _locked(directory: Path) -> Iterator[None]:
+    fd = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
+
+
 def provide(directory: Path, fill: Callable[[Path], None]) -> Path:
     """Return directory, after having fill() make its contents if it does not exist.
 
@@ -64,8 +75,7 @@ def provide(directory: Path, fill: Callable[[Path], None]) -> Path:
         return directory
     directory.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".{directory.name}.partial-"
-    with (directory.parent / f".{directory.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked(directory.parent):
         if not directory.exists():
             for abandoned in directory.parent.glob(f"{prefix}*"):
                 shutil.rmtree(abandoned, ignore_errors=True)

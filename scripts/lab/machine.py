@@ -52,8 +52,8 @@ class _Channel:
     guest wrote last. Unlike a named file it cannot be left behind.
     """
 
-    def __init__(self, stack: ExitStack) -> None:
-        self.file = stack.enter_context(TemporaryFile())
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
         self.fd = self.file.fileno()
         self.path = f"/proc/self/fd/{self.fd}"
         self._relayed = 0
@@ -87,7 +87,7 @@ def _kvm_is_plausible() -> bool:
 def _run(guest: Guest, kvm: bool) -> int:
     with ExitStack() as stack:
         names = ("initramfs", "qemu", "console", "stdout", "stderr", "status")
-        channels = {name: _Channel(stack) for name in names}
+        channels = {name: _Channel(stack.enter_context(TemporaryFile())) for name in names}
         channels["initramfs"].file.write(guest.initramfs)
         channels["initramfs"].file.flush()
         qemu = subprocess.Popen(
@@ -99,24 +99,29 @@ def _run(guest: Guest, kvm: bool) -> int:
         )
         stack.callback(qemu.wait)
         stack.callback(qemu.kill)
+        status = _watch(qemu, channels, guest.timeout, kvm)
+    return status
 
-        start = time.monotonic()
-        while True:
-            ended = qemu.poll() is not None
-            elapsed = time.monotonic() - start
-            channels["stdout"].relay(sys.stdout.buffer)
-            channels["stderr"].relay(sys.stderr.buffer)
-            if kvm and (ended or elapsed > KVM_BOOT_SECONDS) and not channels["status"].text():
-                raise _KvmUnusableError
-            if ended:
-                return _verdict(qemu.returncode, channels)
-            if elapsed > guest.timeout:
-                _show_logs(channels)
-                raise GuestTimeoutError(
-                    f"the guest still ran after {guest.timeout:g} s; "
-                    "it hangs, or needs a longer --timeout"
-                )
-            time.sleep(POLL_SECONDS)
+
+def _watch(
+    qemu: subprocess.Popen[bytes], channels: dict[str, _Channel], timeout: float, kvm: bool
+) -> int:
+    start = time.monotonic()
+    while True:
+        ended = qemu.poll() is not None
+        elapsed = time.monotonic() - start
+        channels["stdout"].relay(sys.stdout.buffer)
+        channels["stderr"].relay(sys.stderr.buffer)
+        if kvm and (ended or elapsed > KVM_BOOT_SECONDS) and not channels["status"].text():
+            raise _KvmUnusableError
+        if ended:
+            return _verdict(qemu.returncode, channels)
+        if elapsed > timeout:
+            _show_logs(channels)
+            raise GuestTimeoutError(
+                f"the guest still ran after {timeout:g} s; it hangs, or needs a longer --timeout"
+            )
+        time.sleep(POLL_SECONDS)
 
 
 def _verdict(qemu_status: int, channels: dict[str, _Channel]) -> int:

@@ -51,10 +51,8 @@ ln -s fd/2 /new/dev/stderr
 
 cp -r /lab /new/run/lab
 share kernel /new/run/lab/kernel ro,cache=loose
-mkdir -p /new/lib/modules
-ln -s "/run/lab/kernel/lib/modules/$(uname -r)" /layer/modules
-rm -rf "/new/lib/modules/$(uname -r)"
-mv /layer/modules "/new/lib/modules/$(uname -r)"
+private tmpfs /lib/modules
+ln -s "/run/lab/kernel/lib/modules/$(uname -r)" /new/lib/modules/
 
 # Last, since it may lie under any of the above. Its writes reach the host at once.
 share checkout "/new$checkout" cache=mmap

@@ -1,0 +1,2 @@
+wirelat_bpf_object(driver_verdict verdict.bpf.c ${PROJECT_BINARY_DIR}/tests)
+wirelat_bpf_object(driver_events events.bpf.c ${PROJECT_BINARY_DIR}/tests)

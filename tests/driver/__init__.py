@@ -1,0 +1,1 @@
+"""Scenarios for the driver. They run inside scripts/vm: see docs/driver.md."""

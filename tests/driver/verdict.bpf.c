@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Does with each test frame what the frame asks for, and passes the rest. */
+
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+/* As in frames.py. */
+enum request {
+	PASS,
+	DROP,
+	ABORT,
+	REFLECT,
+	FORWARD,
+	SOCKET,
+	UNWRAP
+};
+
+#define WRAPPER_LEN 32
+#define META_LEN    8
+
+struct test_frame {
+	struct ethhdr eth;
+	__u8 request;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_XSKMAP);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} sockets SEC(".maps");
+
+/* Drops an outer header, and leaves metadata in front of the inner one. */
+static int unwrap(struct xdp_md *ctx)
+{
+	if (bpf_xdp_adjust_head(ctx, WRAPPER_LEN) ||
+	    bpf_xdp_adjust_meta(ctx, -META_LEN))
+		return XDP_ABORTED;
+
+	return XDP_PASS;
+}
+
+static void swap_addresses(struct ethhdr *eth)
+{
+	struct ethhdr old = *eth;
+
+	__builtin_memcpy(eth->h_dest, old.h_source, ETH_ALEN);
+	__builtin_memcpy(eth->h_source, old.h_dest, ETH_ALEN);
+}
+
+SEC("xdp")
+int obey(struct xdp_md *ctx)
+{
+	struct test_frame *frame = (void *)(long)ctx->data;
+
+	if ((void *)(frame + 1) > (void *)(long)ctx->data_end ||
+	    frame->eth.h_proto != bpf_htons(ETH_P_802_EX1))
+		return XDP_PASS;
+
+	switch (frame->request) {
+	case DROP:
+		return XDP_DROP;
+	case ABORT:
+		return XDP_ABORTED;
+	case REFLECT:
+		swap_addresses(&frame->eth);
+		return XDP_TX;
+	case FORWARD:
+		swap_addresses(&frame->eth);
+		return bpf_redirect(ctx->ingress_ifindex, 0);
+	case SOCKET:
+		return bpf_redirect_map(&sockets, 0, XDP_PASS);
+	case UNWRAP:
+		return unwrap(ctx);
+	default:
+		return XDP_PASS;
+	}
+}
+
+SEC("xdp")
+int pass_all(struct xdp_md *ctx)
+{
+	return XDP_PASS;
+}
+
+char LICENSE[] SEC("license") = "GPL";
