@@ -6,8 +6,10 @@ guest's namespaces a and b, each with an 82574L.
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -20,6 +22,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 IN_VM = os.environ.get("WIRELAT_LAB") == "vm"
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}:/usr/sbin:/sbin"}
+
+PYTHON = "/usr/bin/python3"
+CLONE_NEWNET = 0x40000000
 
 Word = str | int | float | Path
 
@@ -93,14 +98,22 @@ class Process:
     def wait(self, timeout: float = 120) -> int:
         return self._child.wait(timeout)
 
+    def send(self, how: signal.Signals) -> None:
+        self._child.send_signal(how)
+
     def stop(self, how: signal.Signals = signal.SIGINT) -> int:
         """Signal the command and return its exit status."""
-        self._child.send_signal(how)
+        self.send(how)
         return self.wait()
 
     def close(self) -> None:
         self.stop(signal.SIGKILL)
         self._folder.cleanup()
+
+
+def _set_netns(fd: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(fd, CLONE_NEWNET) != 0:
+        raise OSError(ctypes.get_errno(), "cannot change network namespace")
 
 
 @dataclass
@@ -125,6 +138,24 @@ class Host:
         process = Process(*self._enter(), *words)
         self.cleanup.callback(process.close)
         return process
+
+    @contextmanager
+    def inside(self) -> Iterator[None]:
+        """Move the calling thread here for a while. Sockets that it opens stay here."""
+        with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{self.netns}") as here:
+            _set_netns(here.fileno())
+            try:
+                yield
+            finally:
+                _set_netns(home.fileno())
+
+    def open_socket(
+        self, family: int = socket.AF_INET, kind: int = socket.SOCK_DGRAM
+    ) -> socket.socket:
+        with self.inside():
+            opened = self.cleanup.enter_context(socket.socket(family, kind))
+        opened.settimeout(5)
+        return opened
 
 
 @dataclass

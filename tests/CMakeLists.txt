@@ -1,5 +1,22 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver/CMakeLists.txt)
-    add_subdirectory(driver)
-endif()
+add_subdirectory(unit)
+add_subdirectory(scenarios)
+add_subdirectory(driver)
+
+function(wirelat_test name)
+    add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+foreach(linter clang-format clang-tidy checkpatch sparse ruff mypy shellcheck)
+    wirelat_test(lint.${linter} ${PROJECT_SOURCE_DIR}/scripts/lint ${linter})
+endforeach()
+
+set(pytest /usr/bin/python3 -B -m pytest -q)
+wirelat_test(veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
+wirelat_test(lab ${pytest} tests/lab)
+foreach(kernel 6.1 6.12)
+    wirelat_test(vm.${kernel} ${PROJECT_SOURCE_DIR}/scripts/vm --kernel ${kernel} --timeout 840 --
+                 ${pytest} tests/scenarios tests/driver)
+endforeach()

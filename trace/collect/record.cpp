@@ -26,11 +26,14 @@ constexpr Nanos settling_time = 200 * millisecond;
 /// Few enough that no ring fills while they are stored.
 constexpr size_t events_a_turn = 4096;
 
-std::string first_line(const std::string& path)
+/// A file under /proc, without its final newline. Empty if it is gone.
+std::string read_value(const std::string& path)
 {
-    std::string line;
-    std::getline(std::ifstream(path), line);
-    return line;
+    std::string text;
+    std::getline(std::ifstream(path), text, '\0');
+    if (text.ends_with('\n'))
+        text.pop_back();
+    return text;
 }
 
 Session describe_session(uint32_t sample)
@@ -40,7 +43,7 @@ Session describe_session(uint32_t sample)
     const Nanos started = now();
     return {.host = system.nodename,
             .kernel = system.release,
-            .boot_id = first_line("/proc/sys/kernel/random/boot_id"),
+            .boot_id = read_value("/proc/sys/kernel/random/boot_id"),
             .sample = sample,
             .started = started,
             .wall_clock_offset = now(CLOCK_REALTIME) - started};
@@ -56,7 +59,7 @@ public:
             names_.clear();
         const auto [entry, is_new] = names_.try_emplace(pid);
         if (is_new)
-            entry->second = first_line(fmt::format("/proc/{}/comm", pid));
+            entry->second = read_value(fmt::format("/proc/{}/comm", pid));
         return entry->second;
     }
 

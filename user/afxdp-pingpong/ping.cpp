@@ -143,12 +143,17 @@ void run_ping(const CommonOptions& common, const PingOptions& options)
 
     Pinger pinger(*engine, options);
     uint64_t earlier_bad_checksums = 0;
-    bool answering =
-        pinger.run(options.warm_up ? Limits{*options.warm_up, never} : default_warm_up);
-    if (answering) {
-        pinger.tally.end_warm_up();
-        earlier_bad_checksums = engine->bad_checksums();
-        answering = pinger.run(run_limits(common, options));
+    bool answering = false;
+    std::exception_ptr failure;
+    try {
+        answering = pinger.run(options.warm_up ? Limits{*options.warm_up, never} : default_warm_up);
+        if (answering) {
+            pinger.tally.end_warm_up();
+            earlier_bad_checksums = engine->bad_checksums();
+            answering = pinger.run(run_limits(common, options));
+        }
+    } catch (const Error&) {
+        failure = std::current_exception(); // The results so far come first.
     }
 
     PingCounts counts = pinger.tally.counts();
@@ -159,6 +164,8 @@ void run_ping(const CommonOptions& common, const PingOptions& options)
     else
         print_text(*engine, counts, pinger.tally.round_trips());
 
+    if (failure)
+        std::rethrow_exception(failure);
     if (answering && (counts.received != 0 || stop_requested()))
         return;
     require_link(find_interface(interface.index));

@@ -2,6 +2,7 @@
 #include "user/afxdp-pingpong/commands.hpp"
 #include "user/measure/distribution.hpp"
 #include "user/measure/units.hpp"
+#include "user/system/error.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
 
@@ -71,9 +72,14 @@ void run_server(const CommonOptions& common, const ServerOptions& options)
 
     ServerCounts counts;
     const Nanos deadline = common.time_limit ? now() + *common.time_limit : never;
-    while (!stop_requested() && (deadline == never || now() < deadline)) {
-        if (const auto message = engine->receive(signal_check_interval))
-            handle(*engine, *message, options.delay, counts);
+    try {
+        while (!stop_requested() && (deadline == never || now() < deadline)) {
+            if (const auto message = engine->receive(signal_check_interval))
+                handle(*engine, *message, options.delay, counts);
+        }
+    } catch (const Error&) {
+        print_counts(*engine, counts, common.json);
+        throw;
     }
     note_idle_busy_polling(common.engine, *engine);
     print_counts(*engine, counts, common.json);

@@ -1,0 +1,83 @@
+"""The product's commands as a user runs them on a testbed: server on b, client on a."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from testbed import Host, Process, Testbed, Word, run
+
+PORT = 11111
+CLIENT_CPU = min(os.sched_getaffinity(0))
+SERVER_CPU = max(os.sched_getaffinity(0))
+SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
+
+
+@contextmanager
+def stopping(process: Process) -> Iterator[Process]:
+    """End a server with Ctrl-C afterwards, and insist that it ends well."""
+    yield process
+    if (status := process.stop()) != 0:
+        raise RuntimeError(f"exit status {status}:\n{process.stdout}{process.stderr}")
+
+
+def start_server(lab: Testbed, *options: Word) -> Process:
+    command = ("afxdp-pingpong", "server", "-i", lab.b.interface, "--cpu", SERVER_CPU)
+    return lab.b.start(*command, *options).wait_for("listening")
+
+
+def ping_command(lab: Testbed, *options: Word, address: str = "") -> list[Word]:
+    target = ["-i", lab.a.interface, address or lab.b.address]
+    return ["afxdp-pingpong", "ping", *target, "--cpu", CLIENT_CPU, *options]
+
+
+def ping(lab: Testbed, *options: Word, address: str = "", timeout: float = 120) -> Any:
+    command = ping_command(lab, "--json", *options, address=address)
+    return json.loads(lab.a.run(*command, timeout=timeout).stdout)
+
+
+def start_sockperf_server(lab: Testbed, *options: Word, address: str = "") -> Process:
+    command = ("taskset", "-c", SERVER_CPU, "stdbuf", "-oL", "sockperf", "server")
+    return lab.b.start(*command, "-i", address or lab.b.address, *options).wait_for("to block on")
+
+
+def sockperf_ping(lab: Testbed, *options: Word, address: str = "") -> Any:
+    """Run sockperf's client, and return its figures in the shape of ping's."""
+    command = ("taskset", "-c", CLIENT_CPU, "sockperf", "ping-pong", "--full-rtt")
+    output = lab.a.run(*command, "-i", address or lab.b.address, *options).stdout
+
+    def figure(pattern: str) -> float:
+        if not (found := re.search(pattern, output)):
+            raise RuntimeError(f"sockperf printed no {pattern!r}:\n{output}")
+        return float(found[1])
+
+    return {
+        "received": int(figure(r"Total Run.*ReceivedMessages=(\d+)")),
+        "lost": int(figure(r"dropped messages = (\d+)")),
+        "rtt_ns": {f"p{p}": 1000 * figure(rf"percentile {p}\.000 = +([\d.]+)") for p in (50, 99)},
+    }
+
+
+def start_recorder(host: Host, file: Path, *options: Word) -> Process:
+    command = ("latency-breakdown", "record", "-o", file, "--force", "--netns", host.netns)
+    return host.start(*command, *options).wait_for("recording to")
+
+
+@contextmanager
+def recording(lab: Testbed, folder: Path, *options: Word) -> Iterator[tuple[Path, Path]]:
+    """Record both hosts meanwhile. Yields the client's and the server's files."""
+    files = (folder / "client.db", folder / "server.db")
+    with (
+        stopping(start_recorder(lab.a, files[0], *options)),
+        stopping(start_recorder(lab.b, files[1], *options)),
+    ):
+        yield files
+
+
+def report(*files: Path) -> Any:
+    return json.loads(run("latency-breakdown", "report", "--json", *files).stdout)

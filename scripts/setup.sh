@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# What scripts/demo, scripts/test and scripts/bench do first. It leaves them in the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# install_packages LIST...: each file names one Debian package a line.
+install_packages() {
+    local package missing=()
+
+    while read -r package; do
+        if [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+            missing+=("$package")
+        fi
+    done < <(sort -u "$@")
+    [ ${#missing[@]} != 0 ] || return 0
+
+    echo "Installing ${missing[*]}" >&2
+    if ! scripts/as-root apt-get -q update >&2 ||
+        ! scripts/as-root env DEBIAN_FRONTEND=noninteractive \
+            apt-get -q install -y --no-install-recommends "${missing[@]}" >&2; then
+        echo "Cannot install packages. As root on Debian 12, run: apt-get install ${missing[*]}" >&2
+        exit 1
+    fi
+}
+
+# build [CMAKE OPTION...]
+build() {
+    cmake -B build -G Ninja --log-level=WARNING "$@" >&2
+    cmake --build build --parallel "$(nproc)" >&2
+}

@@ -1,0 +1,16 @@
+import pytest
+
+from testbed import IN_VM
+
+pytest.register_assert_rewrite("scenarios.checks")
+
+
+def pytest_collection_modifyitems(items):
+    """A scenario runs on veth, unless it is marked `vm` or `everywhere`."""
+
+    def belongs_here(item):
+        if item.path.parent.name != "scenarios" or item.get_closest_marker("everywhere"):
+            return True
+        return IN_VM == bool(item.get_closest_marker("vm"))
+
+    items[:] = filter(belongs_here, items)

@@ -1,0 +1,15 @@
+find_package(Catch2 2 REQUIRED)
+include(Catch)
+
+add_executable(unit-tests
+    main.cpp
+    test_assembler.cpp
+    test_frame.cpp
+    test_histogram.cpp
+    test_join.cpp
+    test_pingpong.cpp
+    test_store.cpp
+    test_text.cpp)
+target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_logic wirelat_frame)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")
+catch_discover_tests(unit-tests TEST_PREFIX unit.)

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+#include "tests/unit/support.hpp"
+#include "user/afxdp-pingpong/sockperf.hpp"
+#include "user/afxdp-pingpong/tally.hpp"
+
+#include <map>
+#include <set>
+
+using namespace wirelat;
+using namespace wirelat::sockperf;
+using Catch::Contains;
+
+TEST_CASE("only a client's request for a reply is a request")
+{
+    std::vector<uint8_t> message(header_size);
+    write_request(message, 0x0102);
+    CHECK(message == std::vector<uint8_t>{0, 0, 0, 0, 0, 0, 1, 2, 0, 3, 0, 0, 0, 14});
+
+    const std::map<int, Kind> kinds{
+        {3, Kind::request}, {1, Kind::one_way}, {5, Kind::one_way}, {7, Kind::one_way}};
+    for (int flags = 0; flags < 256; flags++) {
+        message[9] = flags;
+        CHECK(classify(message) == (kinds.contains(flags) ? kinds.at(flags) : Kind::foreign));
+    }
+
+    write_request(message, 1);
+    CHECK(classify(std::span(message).first(13)) == Kind::foreign);
+    message.push_back(0);
+    CHECK(classify(message) == Kind::foreign);
+}
+
+TEST_CASE("every byte of a reply is checked")
+{
+    Dice dice;
+    const Sizes sizes{22, 300};
+    for (uint64_t sequence = 1; sequence <= 100; sequence++) {
+        std::vector<uint8_t> message(sizes.of(sequence));
+        write_request(message, sequence);
+        REQUIRE_FALSE(check_reply(message, sizes));
+        make_reply(message);
+        REQUIRE(classify(message) == Kind::foreign);
+        REQUIRE(check_reply(message, sizes) == sequence);
+
+        for (size_t at = 0; at < message.size(); at++) {
+            auto damaged = message;
+            damaged[at] ^= dice.between(1, 255);
+            REQUIRE_FALSE(check_reply(damaged, sizes));
+        }
+    }
+}
+
+TEST_CASE("a range of sizes is read, and used to both ends")
+{
+    const Sizes sizes = Sizes::parse(" 14B - 1,472 b");
+    std::set<uint32_t> used;
+    for (uint64_t sequence = 1; sequence <= 100'000; sequence++)
+        used.insert(sizes.of(sequence));
+    CHECK(*used.begin() == 14);
+    CHECK(*used.rbegin() == 1472);
+    CHECK(used.size() == 1459);
+
+    CHECK_THROWS_WITH(Sizes::parse("13"), Contains("give 14 to"));
+    CHECK_THROWS_WITH(Sizes::parse("100-20"), Contains("20-100"));
+    CHECK_THROWS_WITH(Sizes::parse("1kB"), Contains("in bytes"));
+}
+
+TEST_CASE("the tally equals the faults that were injected")
+{
+    Dice dice;
+    Tally tally;
+    PingCounts expected;
+    std::optional<uint64_t> held;
+    for (Nanos time = 0; expected.sent < 5 * Tally::window; time += 100) {
+        const uint64_t sequence = tally.next_sequence();
+        tally.sent(time);
+        expected.sent++;
+        if (dice.one_in(20))
+            continue;
+        if (!held && dice.one_in(20)) {
+            held = sequence;
+            continue;
+        }
+        if (dice.one_in(20)) {
+            REQUIRE_FALSE(
+                tally.replied(dice.one_in(2) ? std::nullopt : std::optional(sequence + 1), time));
+            expected.corrupt++;
+        }
+
+        REQUIRE(tally.replied(sequence, time + 10));
+        expected.received++;
+        if (dice.one_in(20)) {
+            REQUIRE_FALSE(tally.replied(sequence, time + 20));
+            expected.duplicate++;
+        }
+        if (held) {
+            REQUIRE_FALSE(tally.replied(std::exchange(held, std::nullopt), time + 30));
+            expected.received++;
+            expected.reordered++;
+        }
+    }
+
+    const PingCounts& counts = tally.counts();
+    CHECK(counts.lost() == expected.lost());
+    CHECK(counts.duplicate == expected.duplicate);
+    CHECK(counts.reordered == expected.reordered);
+    CHECK(counts.corrupt == expected.corrupt);
+    CHECK(tally.round_trips().count() == expected.received);
+    CHECK(tally.round_trips().quantile(0.5) == 10);
+    CHECK(tally.round_trips().max() >= 130); // A late reply counts with its true time.
+}
+
+TEST_CASE("a late reply to a warm-up request counts as nothing")
+{
+    Tally tally;
+    tally.sent(0);
+    tally.end_warm_up();
+    tally.sent(100);
+    CHECK_FALSE(tally.replied(1, 150));
+    CHECK(tally.replied(2, 160));
+    CHECK(tally.counts().sent == 1);
+    CHECK(tally.counts().received == 1);
+    CHECK(tally.round_trips().max() == 60);
+}
