@@ -103,6 +103,16 @@ static __always_inline void wl_address_from_ipv4(struct wl_address *address,
 	address->word[3] = ipv4;
 }
 
+static __always_inline int wl_address_equal(const struct wl_address *one,
+					    const struct wl_address *other)
+{
+	__u32 difference = 0;
+
+	for (int i = 0; i < 4; i++)
+		difference |= one->word[i] ^ other->word[i];
+	return !difference;
+}
+
 static __always_inline int wl_address_is_ipv4(const struct wl_address *address)
 {
 	return !address->word[0] && !address->word[1] &&

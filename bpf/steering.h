@@ -5,28 +5,25 @@
 
 #include "packet.h"
 
-#define WL_MAX_QUEUES 256
-#define WL_MAX_CLAIMS 1024
+#define WL_MAX_QUEUES	 256
+#define WL_MAX_ADDRESSES 256
 
 /* Rises whenever a map changes shape or meaning. */
 #define WL_STEERING_VERSION 1
 
-/* A local address and UDP port whose datagrams go to AF_XDP. */
-struct wl_claim_key {
-	struct wl_address address;
-	__u32 port;
-};
-
+/*
+ * The datagrams that go to AF_XDP. It is plain global data, because a hash
+ * lookup would cost more than all the rest of the program.
+ */
 struct wl_claim {
-	__u32 vlan; /* as in struct wl_datagram */
-	__u16 max_frame; /* AF_XDP would drop a longer frame */
-	__u8 mac[ETH_ALEN];
-};
-
-/* For user space alone: it outlives a process that is killed. */
-struct wl_steering_state {
 	__u32 version;
 	__u32 attached_by_library; /* so the next clean exit detaches it */
+	__u32 vlan; /* as in struct wl_datagram */
+	__u16 port;
+	__u16 max_frame; /* AF_XDP would drop a longer frame */
+	__u8 mac[ETH_ALEN];
+	__u16 address_count;
+	struct wl_address addresses[WL_MAX_ADDRESSES];
 };
 
 #endif

@@ -17,14 +17,7 @@ struct {
 	__type(value, __u32);
 } wl_sockets SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, WL_MAX_CLAIMS);
-	__type(key, struct wl_claim_key);
-	__type(value, struct wl_claim);
-} wl_claims SEC(".maps");
-
-struct wl_steering_state state SEC(".data.wl_state") = {
+struct wl_claim claim SEC(".data.wl_claim") = {
 	.version = WL_STEERING_VERSION,
 };
 
@@ -34,19 +27,21 @@ struct {
 	__uint(XDP_PASS, 1);
 } XDP_RUN_CONFIG(wirelat_xdp);
 
-static __always_inline int is_claimed(const struct wl_claim *claim,
-				      const struct wl_datagram *datagram,
-				      const __u8 *frame, __u32 length)
+static __always_inline int is_our_address(const struct wl_address *address)
 {
-	/* A NIC with rxvlan offload has removed the outer tag, or both. */
-	if (datagram->vlan && datagram->vlan != claim->vlan)
-		return 0;
+	for (__u32 i = 0; i < WL_MAX_ADDRESSES && i < claim.address_count; i++)
+		if (wl_address_equal(address, &claim.addresses[i]))
+			return 1;
+	return 0;
+}
+
+static __always_inline int is_our_mac(const __u8 *mac)
+{
+	__u8 difference = 0;
 
 	for (int i = 0; i < ETH_ALEN; i++)
-		if (frame[i] != claim->mac[i])
-			return 0;
-
-	return length <= claim->max_frame;
+		difference |= mac[i] ^ claim.mac[i];
+	return !difference;
 }
 
 SEC("xdp")
@@ -54,21 +49,18 @@ int wirelat_xdp(struct xdp_md *ctx)
 {
 	const __u8 *frame = (const __u8 *)(long)ctx->data;
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
-	const struct wl_claim *claim;
 	struct wl_datagram datagram;
-	struct wl_claim_key key;
 
-	/* A program that uses no global would not keep the map alive. */
-	if (!state.version)
+	if (wl_parse_frame(frame, end, &datagram) != WL_PARSE_UDP ||
+	    datagram.destination_port != claim.port)
 		return XDP_PASS;
 
-	if (wl_parse_frame(frame, end, &datagram) != WL_PARSE_UDP)
+	/* With rxvlan offload, the NIC has already removed our tag. */
+	if (datagram.vlan && datagram.vlan != claim.vlan)
 		return XDP_PASS;
 
-	key.address = datagram.destination;
-	key.port = datagram.destination_port;
-	claim = bpf_map_lookup_elem(&wl_claims, &key);
-	if (!claim || !is_claimed(claim, &datagram, frame, end - frame))
+	if (end - frame > claim.max_frame || !is_our_mac(frame) ||
+	    !is_our_address(&datagram.destination))
 		return XDP_PASS;
 
 	return bpf_redirect_map(&wl_sockets, ctx->rx_queue_index, XDP_PASS);

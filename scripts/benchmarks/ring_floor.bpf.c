@@ -1,25 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The least that an XDP program can do: one test, which keeps IPv6 chatter out. */
+#include <linux/bpf.h>
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
-#include <linux/bpf.h>
 #include <linux/if_ether.h>
 
 struct {
-    __uint(type, BPF_MAP_TYPE_XSKMAP);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, __u32);
+	__uint(type, BPF_MAP_TYPE_XSKMAP);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
 } sockets SEC(".maps");
 
 SEC("xdp")
-int ring_floor(struct xdp_md* ctx)
+int ring_floor(struct xdp_md *ctx)
 {
-    const struct ethhdr* eth = (void*)(long)ctx->data;
+	const struct ethhdr *eth = (void *)(long)ctx->data;
 
-    if ((void*)(eth + 1) > (void*)(long)ctx->data_end || eth->h_proto != bpf_htons(ETH_P_802_EX1))
-        return XDP_PASS;
-    return bpf_redirect_map(&sockets, 0, XDP_PASS);
+	if ((void *)(eth + 1) > (void *)(long)ctx->data_end ||
+	    eth->h_proto != bpf_htons(ETH_P_802_EX1))
+		return XDP_PASS;
+	return bpf_redirect_map(&sockets, 0, XDP_PASS);
 }
 
 char LICENSE[] SEC("license") = "GPL";

@@ -9,7 +9,7 @@ from benchmarks.rounds import Percentiles, interleave
 from testbed import BUILD, Testbed, Word
 
 HEADERS = 42  # Ethernet, IPv4 and UDP
-SECONDS = 1
+SECONDS = 1  # the least that sockperf takes
 PING = "afxdp-pingpong"
 FLOOR = "bare ring loop"
 SPINNING = "sockperf, spinning"

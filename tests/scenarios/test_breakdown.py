@@ -22,7 +22,10 @@ SEGMENTS = ("app", "kernel", "fabric")
 
 
 def trace(lab, folder, *server_options, client_options=("-c", COUNT), record_options=()):
-    with recording(lab, folder, *record_options) as files, stopping(start_server(lab, *server_options)):
+    with (
+        recording(lab, folder, *record_options) as files,
+        stopping(start_server(lab, *server_options)),
+    ):
         pinged = ping(lab, "-w", 0, *client_options)
     return files, pinged
 
@@ -59,7 +62,9 @@ def test_exchanges_match_add_up_and_agree_with_the_client(lab, tmp_path, engine)
     assert 0.8 <= median(result, "total") / pinged["rtt_ns"]["p50"] <= 1.01
     assert report(*reversed(files))["segments_ns"] == result["segments_ns"]
 
-    rows = list(csv.DictReader(io.StringIO(run("latency-breakdown", "report", "--csv", *files).stdout)))
+    rows = list(
+        csv.DictReader(io.StringIO(run("latency-breakdown", "report", "--csv", *files).stdout))
+    )
     assert len(rows) == result["exchanges"]
     for row in rows:
         parts = [int(row[f"{segment}_ns"]) for segment in SEGMENTS]
@@ -82,7 +87,9 @@ def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
 
     def with_delay(nanoseconds):
         server = ("--engine", engine, "--delay", f"{nanoseconds}ns")
-        return report(*trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 150))[0])
+        return report(
+            *trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 150))[0]
+        )
 
     before, after = with_delay(0), with_delay(delay)
     growth = {segment: median(after, segment) - median(before, segment) for segment in SEGMENTS}
@@ -112,7 +119,10 @@ def test_recording_starts_and_ends_in_the_middle_of_traffic(lab, tmp_path):
     result = report(*files)
     assert result["exchanges"] > 1000
     assert result["flows"][0]["server"]["address"] == lab.b.address6
-    assert result["unmatched"] - result["unmatched_by_reason"]["server_not_recording"] < 0.05 * result["exchanges"]
+    assert (
+        result["unmatched"] - result["unmatched_by_reason"]["server_not_recording"]
+        < 0.05 * result["exchanges"]
+    )
     assert median(result, "app") == pytest.approx(100_000, rel=0.05)
 
 
@@ -120,7 +130,10 @@ def test_one_recording_of_both_ends(lab, tmp_path):
     # Over loopback, since the tracer is only ever scoped to a namespace of ours.
     file = tmp_path / "both.db"
     on_loopback = ("-i", "127.0.0.1", "-p", PORT)
-    with stopping(start_recorder(lab.b, file)), stopping(jobs.start_sockperf_server(lab, address="127.0.0.1")):
+    with (
+        stopping(start_recorder(lab.b, file)),
+        stopping(jobs.start_sockperf_server(lab, address="127.0.0.1")),
+    ):
         lab.b.run("sockperf", "ping-pong", *on_loopback, "-t", 1, "--mps", 1000, "--dontwarmup")
     assert report(file)["exchanges"] >= 900
 
@@ -234,14 +247,20 @@ def make_cgroup(cleanup, pid):
 
 
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
-@pytest.mark.parametrize("by", ["--port", "--pid", "-i", pytest.param("--cgroup", marks=pytest.mark.vm)])
+@pytest.mark.parametrize(
+    "by", ["--port", "--pid", "-i", pytest.param("--cgroup", marks=pytest.mark.vm)]
+)
 def test_filters(lab, tmp_path, engine, by):
     wanted = start_server(lab, "--engine", engine)
     other = start_server(lab, "--engine", "udp", "--port", 2222)
     if by == "--cgroup":
         value, excluding = make_cgroup(lab.b.cleanup, wanted.pid), None
     else:
-        value, excluding = {"--port": (PORT, 3333), "--pid": (wanted.pid, os.getpid()), "-i": ("eth0", "lo")}[by]
+        value, excluding = {
+            "--port": (PORT, 3333),
+            "--pid": (wanted.pid, os.getpid()),
+            "-i": ("eth0", "lo"),
+        }[by]
 
     recorders = [start_recorder(lab.b, tmp_path / "in.db", by, value)]
     if excluding:
@@ -270,7 +289,9 @@ def test_kill_9_of_the_recorder(lab, tmp_path):
 
     attached_before = probes()
     files = (tmp_path / "a.db", tmp_path / "b.db")
-    recorders = [start_recorder(host, file) for host, file in zip((lab.a, lab.b), files, strict=True)]
+    recorders = [
+        start_recorder(host, file) for host, file in zip((lab.a, lab.b), files, strict=True)
+    ]
     with stopping(start_server(lab)):
         ping(lab, "-c", 300, "-w", 0)
         time.sleep(3 if IN_VM else 1.2)
@@ -287,7 +308,7 @@ def test_kill_9_of_the_recorder(lab, tmp_path):
 
 
 def test_a_process_name_stays_text(lab, tmp_path):
-    program = shutil.copy(SOCKET_SERVER, os.fsdecode(bytes(tmp_path) + b'/=\x1b[2J"\xff\n\''))
+    program = shutil.copy(SOCKET_SERVER, os.fsdecode(bytes(tmp_path) + b"/=\x1b[2J\"\xff\n'"))
     with recording(lab, tmp_path) as files:
         lab.b.start(program, "from", "block", 0).wait_for("listening")
         ping(lab, "-c", 10, "-w", 0)

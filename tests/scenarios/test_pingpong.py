@@ -19,7 +19,9 @@ from .checks import XSK_MODE, assert_clean, assert_ordinary_traffic, sockperf_me
 def test_each_engine_talks_to_each_over_both_families(lab, client, server):
     with stopping(start_server(lab, "--engine", server, "--json")) as process:
         for address, sizes in ((lab.b.address, "14-1472"), (lab.b.address6, "14-1452")):
-            result = ping(lab, "--engine", client, "-s", sizes, "-c", 3000, "-w", 10, address=address)
+            result = ping(
+                lab, "--engine", client, "-s", sizes, "-c", 3000, "-w", 10, address=address
+            )
             assert_clean(result, 3000)
             assert result["schema"] == 1
             assert result["mode"] == {"xsk": "copy", "udp": "udp"}[client]

@@ -19,15 +19,20 @@ public:
     {
         const auto* bytes = static_cast<const uint8_t*>(start);
 
-        // Independent lanes, so that the compiler can use vector adds.
-        constexpr size_t lanes = 8;
-        if (size >= 2 * lanes * sizeof(uint32_t)) {
-            std::array<uint64_t, lanes> sums{};
-            for (; size >= lanes * sizeof(uint32_t); size -= lanes * sizeof(uint32_t))
-                for (uint64_t& sum : sums)
-                    sum += take<uint32_t>(bytes);
-            for (const uint64_t sum : sums)
-                total_ += sum;
+        // Each 64-bit lane adds two 32-bit words at once, and may wrap. Summing the upper words
+        // apart lets us recover the lower ones.
+        using Lanes [[gnu::vector_size(16)]] = uint64_t;
+        if (size >= 4 * sizeof(Lanes)) {
+            Lanes both{};
+            Lanes upper{};
+            for (; size >= 4 * sizeof(Lanes); size -= 4 * sizeof(Lanes)) {
+                const std::array<Lanes, 4> next{take<Lanes>(bytes), take<Lanes>(bytes),
+                                                take<Lanes>(bytes), take<Lanes>(bytes)};
+                both += (next[0] + next[1]) + (next[2] + next[3]);
+                upper += ((next[0] >> 32) + (next[1] >> 32)) + ((next[2] >> 32) + (next[3] >> 32));
+            }
+            const Lanes sums = both - (upper << 32) + upper;
+            total_ += sums[0] + sums[1];
         }
         for (; size >= sizeof(uint32_t); size -= sizeof(uint32_t))
             total_ += take<uint32_t>(bytes);
@@ -56,7 +61,7 @@ private:
     template <typename Word>
     static Word take(const uint8_t*& bytes)
     {
-        Word word = 0;
+        Word word{};
         std::memcpy(&word, bytes, sizeof word);
         bytes += sizeof word;
         return word;

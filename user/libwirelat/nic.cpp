@@ -48,9 +48,9 @@ Nic find_usable_nic(std::string_view name)
     if (nic.addresses.own.empty())
         throw Error(EADDRNOTAVAIL, "{}: it has no IP address; add one with `ip address add`",
                     label);
-    if (nic.addresses.own.size() > WL_MAX_CLAIMS)
+    if (nic.addresses.own.size() > WL_MAX_ADDRESSES)
         throw Error(E2BIG, "{}: it has more than {} IP addresses; remove some", label,
-                    WL_MAX_CLAIMS);
+                    WL_MAX_ADDRESSES);
 
     nic.details = query_nic(nic.device);
     if (nic.details.rx_queues > WL_MAX_QUEUES)

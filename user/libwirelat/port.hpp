@@ -5,10 +5,9 @@
 #include "user/libwirelat/queue.hpp"
 #include "user/libwirelat/stamps.hpp"
 #include "user/libwirelat/steering.hpp"
+#include "user/libwirelat/transmitter.hpp"
 #include "user/system/udp_socket.hpp"
 #include "user/system/waiting.hpp"
-
-#include <optional>
 
 namespace wirelat {
 
@@ -42,9 +41,6 @@ private:
     int take(Queue& queue, std::span<wirelat_packet> packets);
     int take_from_any(std::span<wirelat_packet> packets);
     void tidy();
-    void reap();
-    void kick();
-    bool has_unsent();
     bool is_drained();
     void note_failure(int code);
 
@@ -57,12 +53,12 @@ private:
     uint32_t stock_;
     Umem umem_;
     std::vector<std::unique_ptr<Queue>> queues_;
-    std::optional<Steering> steering_; ///< after the queues, so that it lets go first
+    std::unique_ptr<Transmitter> transmitter_;
+    std::unique_ptr<Steering> steering_; ///< after the sockets, so that it lets go first
 
     std::vector<pollfd> poll_set_;
     Waiter waiter_;
     size_t next_queue_ = 0;
-    uint32_t in_flight_ = 0;
     uint16_t next_ip_id_ = 0;
     bool zero_copy_ = false;
     bool busy_poll_;

@@ -48,10 +48,10 @@ int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
 
     const Nanos entered = stamps_.enter();
     const auto attempt = [&] {
-        const int count = take_from_any(packets);
-        if (count == 0)
-            tidy();
-        return count;
+        if (!is_drained())
+            return take_from_any(packets);
+        tidy();
+        return 0;
     };
 
     // AF_XDP does not end a sleep when its device goes, so long waits ask now and then.
@@ -66,7 +66,7 @@ int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
         }
         if (timeout == 0 || waiter_.was_interrupted())
             return 0;
-        note_failure(queues_[0]->wake_rx());
+        note_failure(queues_[0]->wake());
         if (timeout > 0 && (timeout -= wait) == 0 && !device_gone_)
             return 0;
     }
@@ -113,8 +113,10 @@ int Port::take(Queue& queue, std::span<wirelat_packet> packets)
 
 bool Port::is_drained()
 {
-    return std::ranges::all_of(
-        queues_, [](const auto& queue) { return xsk_cons_nb_avail(&queue->rx, 1) == 0; });
+    for (const auto& queue : queues_)
+        if (queue->has_frames())
+            return false;
+    return true;
 }
 
 int Port::preload(const wirelat_packet& packet) noexcept
@@ -133,15 +135,12 @@ int Port::send(std::span<const wirelat_packet> packets, bool preloaded) noexcept
     if (!std::ranges::all_of(packets, [&](const auto& packet) { return fits(packet); }))
         return -EMSGSIZE;
 
-    // Counting to completion means that neither the TX ring nor its completion ring can fill.
-    if (in_flight_ + packets.size() > tx_ring_size)
+    if (transmitter_->room() < packets.size())
         tidy();
-    packets = packets.first(std::min<size_t>(packets.size(), tx_ring_size - in_flight_));
-
-    xsk_ring_prod& ring = queues_[0]->tx;
-    uint32_t slot = 0;
-    if (packets.empty() || xsk_ring_prod__reserve(&ring, packets.size(), &slot) == 0)
+    packets = packets.first(std::min<size_t>(packets.size(), transmitter_->room()));
+    if (packets.empty())
         return 0;
+
     for (const wirelat_packet& packet : packets) {
         const std::span frame = frame_of(station_, packet);
         const uint64_t address = umem_.address_of(frame.data());
@@ -149,69 +148,24 @@ int Port::send(std::span<const wirelat_packet> packets, bool preloaded) noexcept
             umem_.hold(address);
         else
             build_frame(station_, packet, next_ip_id_++);
-        *xsk_ring_prod__tx_desc(&ring, slot++) = {.addr = address,
-                                                  .len = static_cast<uint32_t>(frame.size())};
+        transmitter_->add(address, frame.size());
     }
-    xsk_ring_prod__submit(&ring, packets.size());
-    in_flight_ += packets.size();
-    kick();
+    note_failure(transmitter_->submit(packets.size()));
 
     stamps_.sent(entered, packets);
     stats_.sent += packets.size();
     return static_cast<int>(packets.size());
 }
 
-bool Port::has_unsent()
-{
-    return xsk_prod_nb_free(&queues_[0]->tx, tx_ring_size) < tx_ring_size;
-}
-
-void Port::kick()
-{
-    Queue& queue = *queues_[0];
-    if (zero_copy_ && !busy_poll_) {
-        // Our descriptors must be visible before we trust that the driver is still looking.
-        std::atomic_thread_fence(std::memory_order_seq_cst);
-        if (xsk_ring_prod__needs_wakeup(&queue.tx) == 0)
-            return;
-    }
-
-    // Copy mode sends 32 frames a call, and stops at one that the device drops.
-    while (true) {
-        const uint32_t free_before = xsk_prod_nb_free(&queue.tx, tx_ring_size);
-        if (sendto(queue.fd(), nullptr, 0, MSG_DONTWAIT, nullptr, 0) == 0)
-            return;
-        note_failure(errno);
-        if (xsk_prod_nb_free(&queue.tx, tx_ring_size) == free_before)
-            return;
-    }
-}
-
-void Port::reap()
-{
-    xsk_ring_cons& ring = queues_[0]->completion;
-    uint32_t slot = 0;
-    const uint32_t count = xsk_ring_cons__peek(&ring, tx_ring_size, &slot);
-    if (count == 0)
-        return;
-    for (uint32_t frame = 0; frame < count; frame++)
-        umem_.release(*xsk_ring_cons__comp_addr(&ring, slot + frame));
-    xsk_ring_cons__release(&ring, count);
-    in_flight_ -= count;
-}
-
 void Port::tidy()
 {
-    if (in_flight_ != 0) {
-        if (has_unsent())
-            kick();
-        reap();
-    }
+    if (!transmitter_->is_idle())
+        note_failure(transmitter_->tidy());
     for (const auto& queue : queues_) {
         if (queue->owed != 0)
             queue->refill();
         if (busy_poll_ || (zero_copy_ && xsk_ring_prod__needs_wakeup(&queue->fill) != 0))
-            note_failure(queue->wake_rx());
+            note_failure(queue->wake());
     }
 }
 

@@ -43,14 +43,14 @@ Port::Port(const wirelat_options& options)
                                                              .frame_size = frame_size_}),
       waiter_(spin_time_for(options.wait)), busy_poll_(options.wait == WIRELAT_WAIT_BUSY_POLL)
 {
-    steering_.emplace(nic_.device);
+    steering_ = std::make_unique<Steering>(nic_.device);
     bind_queues(options.mode);
     claim_traffic();
 
     stamps_.describe(WL_FLAG_AF_XDP | (options.udp_port != 0 ? WL_FLAG_CHOSE_PORT : 0) |
                          (zero_copy_ ? 0 : WL_FLAG_COPY_MODE) |
                          (nic_.details.driver == "wirelat_82574" ? WL_FLAG_OUR_DRIVER : 0),
-                     queues_[0]->fd());
+                     transmitter_->fd());
 
     // Many drivers renegotiate the link when they take an XDP program or a UMEM.
     if (!wait_until(10 * second, [&] { return find_interface(nic_.device.index).carrier; }))
@@ -61,7 +61,7 @@ Port::~Port()
 {
     wait_until(100 * millisecond, [&] {
         tidy();
-        return in_flight_ == 0 || device_gone_;
+        return transmitter_->is_idle() || device_gone_;
     });
 }
 
@@ -85,13 +85,17 @@ void Port::bind_queues(wirelat_mode mode)
         poll_set_.push_back({.fd = queue.fd(), .events = POLLIN});
     }
     zero_copy_ = queues_[0]->is_zero_copy();
+
+    transmitter_ = std::make_unique<Transmitter>(umem_, nic_.device, !zero_copy_ || busy_poll_);
+    if (busy_poll_)
+        enable_busy_polling(transmitter_->fd());
 }
 
 void Port::claim_traffic()
 {
     // While we waited for the queues, their last user may have taken its program away.
     if (!steering_->is_attached())
-        steering_.emplace(nic_.device);
+        steering_ = std::make_unique<Steering>(nic_.device);
 
     std::vector<int> sockets;
     for (const auto& queue : queues_)

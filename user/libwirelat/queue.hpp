@@ -1,45 +1,63 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "user/libwirelat/umem.hpp"
-#include "user/system/interface.hpp"
+#include "bpf/stamp_ring.h"
+#include "user/libwirelat/xsk_socket.hpp"
+
+#include <atomic>
 
 namespace wirelat {
 
-constexpr uint32_t rx_ring_size = 512;
-constexpr uint32_t tx_ring_size = 512;
 /// Under load, frames go back to the kernel this many at a time.
 constexpr uint32_t refill_batch = 32;
 
-/// An AF_XDP socket on one of the NIC's queues. The first also does all the sending.
+/// Receives from one of the NIC's queues.
 class Queue {
 public:
-    /// Keeps `stock` frames with the kernel for receiving. `bind_flags` count for the first queue.
+    /// Keeps `stock` frames with the kernel.
     Queue(Umem& umem, const Interface& device, uint32_t index, uint32_t stock, uint16_t bind_flags);
-    Queue(const Queue&) = delete; // libxdp keeps pointers to the rings.
+    Queue(const Queue&) = delete;
 
-    [[nodiscard]] int fd() const { return fd_; }
+    [[nodiscard]] int fd() const { return xsk_socket__fd(socket_.get()); }
     [[nodiscard]] bool is_zero_copy() const;
     [[nodiscard]] uint64_t overflowed() const;
+
+    /// The kernel writes a frame, then its descriptor, then the ring's index, and each must cross
+    /// from its CPU to ours. So the wait for the index also fetches the other two.
+    bool has_frames()
+    {
+        auto& next = const_cast<xdp_desc&>(*xsk_ring_cons__rx_desc(&rx, rx.cached_cons));
+        const uint64_t address = std::atomic_ref(next.addr).load(std::memory_order_relaxed);
+        if (rx.cached_cons == watched_slot_ && address != watched_address_)
+            prefetch(address, std::atomic_ref(next.len).load(std::memory_order_relaxed));
+        watched_slot_ = rx.cached_cons;
+        watched_address_ = address;
+        return xsk_cons_nb_avail(&rx, 1) != 0;
+    }
 
     /// Replaces the frames that were taken from the RX ring, as far as free ones last.
     void refill();
 
     /// Runs or wakes the driver's poll. Returns an errno value, or 0.
-    [[nodiscard]] int wake_rx() const;
+    [[nodiscard]] int wake() const;
 
     xsk_ring_cons rx{};
     uint32_t owed; ///< frames missing from the kernel's stock
     xsk_ring_prod& fill;
-    xsk_ring_prod tx{};
-    xsk_ring_cons& completion;
 
 private:
+    void prefetch(uint64_t address, uint32_t length) const
+    {
+        for (uint32_t offset = 0; offset < length; offset += WL_CACHE_LINE)
+            __builtin_prefetch(umem_.at(address + offset));
+    }
+
+    uint64_t watched_address_ = 0;
+    uint32_t watched_slot_ = 0;
     Umem& umem_;
-    int fd_ = -1;
     xsk_ring_prod own_fill_{};
-    xsk_ring_cons own_completion_{};
-    Owned<xsk_socket, xsk_socket__delete> socket_;
+    xsk_ring_cons unused_completion_{};
+    XskSocket socket_;
 };
 
 } // namespace wirelat

@@ -105,8 +105,6 @@ Steering::Steering(Interface device) : device_(std::move(device))
 
 Steering::~Steering()
 {
-    if (has_claimed_)
-        drop_claims();
     if (in_dispatcher_) {
         const QuietLibraries quiet;
         xdp_program__detach(program_.get(), static_cast<int>(device_.index), mode_, 0);
@@ -131,14 +129,14 @@ void Steering::attach_alone()
     check(link_.get(), "attach the XDP program to " + device_.label);
 
     sockets_ = duplicate(bpf_map__fd(skeleton->maps.wl_sockets));
-    claims_ = duplicate(bpf_map__fd(skeleton->maps.wl_claims));
+    claim_ = duplicate(bpf_map__fd(skeleton->maps.data_wl_claim));
 }
 
 void Steering::attach_beside_others()
 {
     const Skeleton skeleton(wirelat_xdp_bpf__open());
     check(skeleton ? 0 : -1, "open the XDP program");
-    skeleton->data_wl_state->state.attached_by_library = 1;
+    skeleton->data_wl_claim->claim.attached_by_library = 1;
 
     xdp_program* opened = xdp_program__from_bpf_obj(skeleton->obj, nullptr);
     int code = static_cast<int>(-libxdp_get_error(opened));
@@ -175,24 +173,21 @@ void Steering::open_maps()
         const std::string_view name = info.name;
         if (name == "wl_sockets")
             sockets_ = std::move(map);
-        else if (name == "wl_claims")
-            claims_ = std::move(map);
-        else if (name == ".data.wl_state" && info.value_size == sizeof(wl_steering_state))
-            state_ = std::move(map);
+        else if (name == ".data.wl_claim" && info.value_size == sizeof(wl_claim))
+            claim_ = std::move(map);
     }
-    if (!sockets_ || !claims_ || read_state().version != WL_STEERING_VERSION)
+    if (!sockets_ || !claim_ || read_claim().version != WL_STEERING_VERSION)
         throw Error(EPROTO,
                     "{0}: the wirelat_xdp program on it is of another version; remove it with "
                     "`xdp-loader unload {0} --id {1}`",
                     device_.label, program.id);
 }
 
-wl_steering_state Steering::read_state() const
+wl_claim Steering::read_claim() const
 {
-    wl_steering_state state{};
-    if (state_)
-        bpf_map_lookup_elem(state_.get(), &only_entry, &state);
-    return state;
+    wl_claim claim{};
+    check(bpf_map_lookup_elem(claim_.get(), &only_entry, &claim), "read the XDP program's state");
+    return claim;
 }
 
 bool Steering::is_attached() const
@@ -204,31 +199,24 @@ bool Steering::is_attached() const
 
 void Steering::claim(const Station& station, uint16_t max_frame, std::span<const int> sockets)
 {
-    // Take over what a killed process left: the duty to detach, and claims that must not revive.
-    in_dispatcher_ = read_state().attached_by_library != 0;
-    drop_claims();
-    has_claimed_ = true;
+    // A killed process may have left us the duty to detach.
+    in_dispatcher_ = read_claim().attached_by_library != 0;
 
+    wl_claim claim{.version = WL_STEERING_VERSION,
+                   .attached_by_library = in_dispatcher_ ? 1U : 0U,
+                   .port = station.port,
+                   .max_frame = max_frame,
+                   .address_count = static_cast<uint16_t>(station.addresses.own.size())};
+    std::ranges::copy(station.mac, claim.mac);
+    std::ranges::copy(station.addresses.own, claim.addresses);
+    for (const VlanTag& tag : station.tags)
+        claim.vlan = wl_vlan_push(claim.vlan, tag.id);
+
+    // The sockets go in last: until then, an old or half-written claim takes nothing.
+    check(bpf_map_update_elem(claim_.get(), &only_entry, &claim, BPF_ANY), "claim the UDP port");
     for (uint32_t queue = 0; queue < sockets.size(); queue++)
         check(bpf_map_update_elem(sockets_.get(), &queue, &sockets[queue], BPF_ANY),
               "hand a socket to the XDP program");
-
-    wl_claim claim{.max_frame = max_frame};
-    std::ranges::copy(station.mac, claim.mac);
-    for (const VlanTag& tag : station.tags)
-        claim.vlan = wl_vlan_push(claim.vlan, tag.id);
-    for (const Address& address : station.addresses.own) {
-        const wl_claim_key key{.address = address, .port = station.port};
-        check(bpf_map_update_elem(claims_.get(), &key, &claim, BPF_ANY), "claim the UDP port");
-    }
-}
-
-void Steering::drop_claims() const
-{
-    wl_claim_key key{};
-    while (bpf_map_get_next_key(claims_.get(), nullptr, &key) == 0 &&
-           bpf_map_delete_elem(claims_.get(), &key) == 0) {
-    }
 }
 
 } // namespace wirelat

@@ -33,18 +33,15 @@ private:
     void attach_alone();
     void attach_beside_others();
     void open_maps();
-    void drop_claims() const;
-    [[nodiscard]] wl_steering_state read_state() const;
+    [[nodiscard]] wl_claim read_claim() const;
 
     Interface device_;
     xdp_attach_mode mode_ = XDP_MODE_NATIVE;
     Owned<xdp_program, xdp_program__close> program_;
     Descriptor sockets_;
-    Descriptor claims_;
-    Descriptor state_;
+    Descriptor claim_;
     Descriptor link_;
     bool in_dispatcher_ = false;
-    bool has_claimed_ = false;
 };
 
 } // namespace wirelat

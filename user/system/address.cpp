@@ -53,17 +53,4 @@ std::string to_text(const Address& address, uint16_t port)
                             : fmt::format("[{}]:{}", to_text(address), port);
 }
 
-bool is_remote_host(const Address& address)
-{
-    if (is_ipv4(address)) {
-        const uint32_t ipv4 = ntohl(address.word[3]);
-        return ipv4 != INADDR_ANY && ipv4 != INADDR_BROADCAST && !IN_MULTICAST(ipv4) &&
-               ipv4 >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
-    }
-    in6_addr ipv6{};
-    std::memcpy(&ipv6, &address, sizeof ipv6);
-    return !IN6_IS_ADDR_UNSPECIFIED(&ipv6) && !IN6_IS_ADDR_LOOPBACK(&ipv6) &&
-           !IN6_IS_ADDR_MULTICAST(&ipv6);
-}
-
 } // namespace wirelat

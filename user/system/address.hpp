@@ -14,7 +14,7 @@
 
 inline bool operator==(const wl_address& left, const wl_address& right)
 {
-    return std::memcmp(&left, &right, sizeof left) == 0;
+    return wl_address_equal(&left, &right) != 0;
 }
 
 namespace wirelat {
@@ -44,7 +44,18 @@ std::string to_text(const Address& address);
 std::string to_text(const Address& address, uint16_t port);
 
 /// False for multicast, limited broadcast, loopback and unspecified addresses.
-bool is_remote_host(const Address& address);
+inline bool is_remote_host(const Address& address)
+{
+    if (is_ipv4(address)) {
+        const uint32_t ipv4 = ntohl(address.word[3]);
+        return ipv4 != INADDR_ANY && ipv4 != INADDR_BROADCAST && !IN_MULTICAST(ipv4) &&
+               ipv4 >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+    }
+    in6_addr ipv6{};
+    std::memcpy(&ipv6, &address, sizeof ipv6);
+    return !IN6_IS_ADDR_UNSPECIFIED(&ipv6) && !IN6_IS_ADDR_LOOPBACK(&ipv6) &&
+           !IN6_IS_ADDR_MULTICAST(&ipv6);
+}
 
 /// The bytes of IP and UDP header in a datagram.
 inline uint32_t ip_and_udp_size(bool ipv4)
