@@ -79,6 +79,7 @@ enum wirelat_hw_stat {
  * @page_pool: the source otherwise; always kept, so that unbinding cannot fail
  * @next_to_clean: the oldest posted buffer, and its frame's number in traces
  * @next_to_use: the first descriptor without a buffer
+ * @serves_tx: a poll is due that reaps TX too, and then unmasks the TX vector
  * @regs: the ring's block of registers
  * @syncp: guards @stats
  * @stats: counters, by enum wirelat_rx_stat
@@ -98,6 +99,7 @@ struct wirelat_rx {
 	struct page_pool *page_pool;
 	u32 next_to_clean;
 	u32 next_to_use;
+	bool serves_tx;
 	void __iomem *regs;
 	struct u64_stats_sync syncp;
 	u64_stats_t stats[WIRELAT_RX_STATS];
@@ -120,6 +122,8 @@ struct wirelat_rx {
  * @seq: the next frame's number in traces
  * @doorbell_seq: @seq at the last doorbell
  * @running: whether the ring takes frames
+ * @watched: the descriptor that the last check for a hang found unsent
+ * @watched_since: when a check first found it so
  * @regs: the ring's block of registers
  * @syncp: guards @stats
  * @stats: counters, by enum wirelat_tx_stat
@@ -138,6 +142,8 @@ struct wirelat_tx {
 	u32 seq;
 	u32 doorbell_seq;
 	bool running;
+	u32 watched;
+	unsigned long watched_since;
 	void __iomem *regs;
 	struct u64_stats_sync syncp;
 	u64_stats_t stats[WIRELAT_TX_STATS];
@@ -268,6 +274,7 @@ int wirelat_xdp_xmit(struct net_device *netdev, int n,
 		     struct xdp_frame **frames, u32 flags);
 int wirelat_tx_reflect(struct wirelat_queue *q, struct xdp_frame *frame);
 void wirelat_tx_flush(struct wirelat_queue *q);
+bool wirelat_tx_is_stuck(struct wirelat_queue *q);
 int wirelat_tx_service(struct wirelat_queue *q, int budget);
 
 /* wirelat_xdp.c */

@@ -119,6 +119,17 @@ static void wirelat_link_work(struct work_struct *work)
 	struct wirelat *wl = container_of(work, struct wirelat, link_work.work);
 
 	wirelat_link_update(wl);
+	for (int i = 0; i < WIRELAT_QUEUES; i++) {
+		if (wirelat_tx_is_stuck(&wl->queues[i])) {
+			netdev_warn(wl->netdev,
+				    "TX queue %d is stuck; resetting\n", i);
+			schedule_work(&wl->reset_work);
+		}
+		/* Sends what a socket queued while there was no link. */
+		local_bh_disable();
+		napi_schedule(&wl->queues[i].tx.napi);
+		local_bh_enable();
+	}
 	wirelat_hw_collect_stats(wl);
 	wirelat_write(wl, WL_IMS, WL_INT_OTHER | WL_INT_LSC);
 	schedule_delayed_work(&wl->link_work, WIRELAT_LINK_PERIOD);
@@ -132,6 +143,13 @@ void wirelat_link_init(struct wirelat *wl)
 
 void wirelat_link_start(struct wirelat *wl)
 {
+	u32 status;
+
+	/* After a reset the MAC takes a moment to see a link that never fell. */
+	if (netif_carrier_ok(wl->netdev))
+		readl_poll_timeout(wl->regs + WL_STATUS, status,
+				   status & WL_STATUS_LU, WIRELAT_MDIC_POLL_US,
+				   WIRELAT_MDIC_TIMEOUT_US);
 	schedule_delayed_work(&wl->link_work, 0);
 }
 

@@ -243,6 +243,30 @@ static int wirelat_rx_reflect(struct wirelat_queue *q, struct xdp_buff *xdp)
 	return err;
 }
 
+/* Consumes @xdp, also on failure. */
+static int wirelat_rx_redirect(struct wirelat_queue *q, struct bpf_prog *prog,
+			       struct xdp_buff *xdp)
+{
+	struct xdp_frame *frame = NULL;
+	int err;
+
+	/* The core would copy a UMEM frame too, but leak the copy on failure. */
+	if (q->rx.xsk_pool && !wirelat_redirects_to_xsk())
+		frame = xdp_convert_buff_to_frame(xdp);
+
+	if (frame)
+		err = xdp_do_redirect_frame(q->wl->netdev, xdp, frame, prog);
+	else
+		err = xdp_do_redirect(q->wl->netdev, xdp, prog);
+
+	if (unlikely(err) && frame)
+		xdp_return_frame_rx_napi(frame);
+	else if (unlikely(err))
+		wirelat_rx_recycle(&q->rx, xdp);
+
+	return err;
+}
+
 /* Consumes @xdp, and returns the WIRELAT_FLUSH_* work that this leaves. */
 static u32 wirelat_rx_deliver(struct wirelat_queue *q, struct bpf_prog *prog,
 			      struct xdp_buff *xdp)
@@ -253,11 +277,10 @@ static u32 wirelat_rx_deliver(struct wirelat_queue *q, struct bpf_prog *prog,
 
 	switch (action) {
 	case XDP_REDIRECT:
-		if (likely(!xdp_do_redirect(netdev, xdp, prog))) {
+		if (likely(!wirelat_rx_redirect(q, prog, xdp))) {
 			wirelat_rx_count(rx, WIRELAT_RX_XDP_REDIRECT, 1);
 			return WIRELAT_FLUSH_REDIRECT;
 		}
-		wirelat_rx_recycle(rx, xdp);
 		break;
 	case XDP_PASS:
 		wirelat_rx_pass(q, xdp);
@@ -370,6 +393,7 @@ static int wirelat_rx_clean(struct wirelat_queue *q, int budget)
 static int wirelat_rx_poll(struct napi_struct *napi, int budget)
 {
 	struct wirelat_queue *q = container_of(napi, typeof(*q), rx.napi);
+	u32 causes = WL_INT_RXQ(q->index);
 	struct wirelat_rx *rx = &q->rx;
 	int done;
 
@@ -380,15 +404,20 @@ static int wirelat_rx_poll(struct napi_struct *napi, int budget)
 	done = wirelat_rx_clean(q, budget);
 
 	/* A socket that prefers busy polling sends by running this poll. */
-	if (rx->xsk_pool)
+	if (rx->xsk_pool) {
+		WRITE_ONCE(rx->serves_tx, true);
+		causes |= WL_INT_TXQ(q->index);
 		wirelat_tx_service(q, budget);
+	}
 
 	if (wirelat_rx_unused(rx) >= WIRELAT_RX_REFILL_BATCH)
 		wirelat_rx_refill(rx);
 	wirelat_rx_count(rx, WIRELAT_RX_POLLS, 1);
 
-	if (done < budget && napi_complete_done(napi, done))
-		wirelat_write(q->wl, WL_IMS, WL_INT_RXQ(q->index));
+	if (done < budget && napi_complete_done(napi, done)) {
+		WRITE_ONCE(rx->serves_tx, false);
+		wirelat_write(q->wl, WL_IMS, causes);
+	}
 
 	return done;
 }

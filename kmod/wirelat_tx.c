@@ -12,6 +12,12 @@
 #define WIRELAT_TX_SHARE (WIRELAT_TX_DESCS / 2 - 1)
 #define WIRELAT_TX_WAKE	 (WIRELAT_TX_SHARE * 3 / 4)
 
+/* So much of the second half is kept from AF_XDP, for XDP_TX and redirects. */
+#define WIRELAT_TX_XDP_RESERVE NAPI_POLL_WEIGHT
+#define WIRELAT_TX_XSK_BATCH   32
+
+#define WIRELAT_TX_STALL (3 * HZ)
+
 /* The NIC pads frames to Ethernet's minimum, but only from this length on. */
 #define WIRELAT_TX_MIN_LEN 17
 
@@ -213,6 +219,9 @@ int wirelat_xdp_xmit(struct net_device *netdev, int n,
 	q = &wl->queues[cpu % WIRELAT_QUEUES];
 	__netif_tx_lock(q->tx.txq, cpu);
 	if (unlikely(!q->tx.running || !netif_carrier_ok(netdev))) {
+		/* An earlier call may have left its doorbell to this one. */
+		if (q->tx.running)
+			wirelat_tx_doorbell(q);
 		__netif_tx_unlock(q->tx.txq);
 		return -ENETDOWN;
 	}
@@ -230,18 +239,19 @@ int wirelat_xdp_xmit(struct net_device *netdev, int n,
 	return sent;
 }
 
-static void wirelat_tx_send_xsk(struct wirelat_queue *q)
+static u32 wirelat_tx_post_xsk(struct wirelat_queue *q)
 {
+	struct xdp_desc buffer[WIRELAT_TX_XSK_BATCH], *descs = buffer;
 	struct xsk_buff_pool *pool = q->tx.xsk_pool;
-	u32 count;
+	u32 count = wirelat_tx_xdp_room(&q->tx);
 
-	count = xsk_tx_peek_release_desc_batch(pool,
-					       wirelat_tx_xdp_room(&q->tx));
-	if (!count)
-		return;
+	if (count <= WIRELAT_TX_XDP_RESERVE)
+		return 0;
 
+	count = min_t(u32, count - WIRELAT_TX_XDP_RESERVE, ARRAY_SIZE(buffer));
+	count = wirelat_xsk_tx_peek(pool, &descs, count);
 	for (u32 i = 0; i < count; i++) {
-		const struct xdp_desc *desc = &pool->tx_descs[i];
+		const struct xdp_desc *desc = &descs[i];
 		dma_addr_t dma = xsk_buff_raw_get_dma(pool, desc->addr);
 		const void *data = NULL;
 
@@ -252,8 +262,20 @@ static void wirelat_tx_send_xsk(struct wirelat_queue *q)
 		wirelat_tx_post(q, WIRELAT_TX_KIND_XSK, data, dma, desc->len);
 	}
 
-	wirelat_tx_doorbell(q);
 	wirelat_tx_count(&q->tx, WIRELAT_TX_XSK, count);
+
+	return count;
+}
+
+static void wirelat_tx_send_xsk(struct wirelat_queue *q)
+{
+	/* Without a link the frames would only clog the ring. */
+	if (unlikely(!netif_carrier_ok(q->wl->netdev)))
+		return;
+
+	while (wirelat_tx_post_xsk(q))
+		;
+	wirelat_tx_doorbell(q);
 }
 
 /* Returns the number of UMEM frames, which the caller completes together. */
@@ -326,7 +348,12 @@ int wirelat_tx_service(struct wirelat_queue *q, int budget)
 	struct wirelat_tx *tx = &q->tx;
 	int err = 0;
 
-	__netif_tx_lock(tx->txq, smp_processor_id());
+	/* netpoll may have interrupted the lock's holder. */
+	if (likely(budget))
+		__netif_tx_lock(tx->txq, smp_processor_id());
+	else if (!__netif_tx_trylock(tx->txq))
+		return -EBUSY;
+
 	if (likely(tx->running)) {
 		wirelat_tx_clean(q, budget);
 		if (tx->xsk_pool && budget)
@@ -345,10 +372,38 @@ static int wirelat_tx_poll(struct napi_struct *napi, int budget)
 
 	wirelat_tx_service(q, budget);
 
-	if (budget && napi_complete_done(napi, 0))
+	if (budget && napi_complete_done(napi, 0) &&
+	    !READ_ONCE(q->rx.serves_tx))
 		wirelat_write(q->wl, WL_IMS, WL_INT_TXQ(q->index));
 
 	return 0;
+}
+
+/* Returns whether the NIC holds frames that it will not send: without a link,
+ * or for too long. The stack's watchdog sees only a queue that it filled.
+ */
+bool wirelat_tx_is_stuck(struct wirelat_queue *q)
+{
+	struct wirelat_tx *tx = &q->tx;
+	bool stuck = false;
+
+	__netif_tx_lock_bh(tx->txq);
+	wirelat_tx_clean(q, NAPI_POLL_WEIGHT);
+	if (tx->next_to_clean == tx->next_to_use ||
+	    tx->next_to_clean != tx->watched) {
+		tx->watched = tx->next_to_clean -
+			      (tx->next_to_clean == tx->next_to_use);
+		tx->watched_since = jiffies;
+	} else {
+		stuck = time_after(jiffies,
+				   tx->watched_since + WIRELAT_TX_STALL);
+	}
+	if (tx->next_to_clean != tx->next_to_use &&
+	    !netif_carrier_ok(q->wl->netdev))
+		stuck = true;
+	__netif_tx_unlock_bh(tx->txq);
+
+	return stuck;
 }
 
 void wirelat_tx_init(struct wirelat_queue *q)
@@ -394,6 +449,7 @@ void wirelat_tx_start(struct wirelat_queue *q)
 
 	tx->next_to_clean = 0;
 	tx->next_to_use = 0;
+	tx->watched = U32_MAX;
 	tx->doorbell_seq = tx->seq;
 	wirelat_hw_set_ring(tx->regs, tx->dma, sizeof(tx->mem->descs));
 	wirelat_hw_enable_tx(q->wl, q->index);

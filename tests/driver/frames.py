@@ -18,6 +18,7 @@ class Request(IntEnum):
     FORWARD = 4
     SOCKET = 5
     UNWRAP = 6
+    MISDIRECT = 7
 
 
 def frame(request: Request, size: int = 60, to: str = "b") -> bytes:

@@ -3,12 +3,10 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from ctypes import c_int, c_void_p
 
-from testbed import BUILD, Host
+from testbed import BUILD
 
-CLONE_NEWNET = 0x40000000
 XDP_FLAGS_DRV_MODE = 4
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -19,17 +17,6 @@ def checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
-
-
-@contextmanager
-def inside(host: Host) -> Iterator[None]:
-    """Move this thread into the host's network namespace for a while."""
-    with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{host.netns}") as there:
-        checked(libc.setns(there.fileno(), CLONE_NEWNET))
-        try:
-            yield
-        finally:
-            checked(libc.setns(home.fileno(), CLONE_NEWNET))
 
 
 def _pointer_from(function: str, *args: object) -> c_void_p:

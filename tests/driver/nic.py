@@ -9,8 +9,8 @@ from pathlib import Path
 from testbed import Host, run, wait_until
 
 from .frames import ETHERTYPE
-from .native import BpfObject, inside
-from .xsk import RX_CHUNKS, XDP_COPY, XDP_USE_NEED_WAKEUP, XDP_ZEROCOPY, Xsk
+from .native import BpfObject
+from .xsk import RING_SIZE, RX_CHUNKS, XDP_COPY, XDP_USE_NEED_WAKEUP, XDP_ZEROCOPY, Xsk
 
 SO_RCVBUFFORCE = 33
 
@@ -27,17 +27,14 @@ class Nic:
         self.slot = slot_of(host)
         self.device = Path("/sys/bus/pci/devices", self.slot)
         self._cleanup = cleanup
-        with inside(host):
+        with host.inside():
             self.ifindex = socket.if_nametoindex("eth0")
         self.wire = self.open_socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.wire.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20)
         self.wire.bind(("eth0", ETHERTYPE))
 
     def open_socket(self, family: int, kind: int) -> socket.socket:
-        with inside(self.host):
-            opened = self._cleanup.enter_context(socket.socket(family, kind))
-        opened.settimeout(5)
-        return opened
+        return self._cleanup.enter_context(self.host.open_socket(family, kind))
 
     def send(self, *frames: bytes) -> None:
         """Send through the stack."""
@@ -81,10 +78,11 @@ class Nic:
         listing = self.host.run("ethtool", "-S", "eth0").stdout
         return {name: int(value) for name, value in re.findall(r"(\w+): (\d+)", listing)}
 
-    def rx_interrupts(self) -> int:
-        first = min(int(irq.name) for irq in (self.device / "msi_irqs").iterdir())
-        counts = Path(f"/sys/kernel/irq/{first}/per_cpu_count").read_text()
-        return sum(map(int, counts.split(",")))
+    def interrupts(self) -> int:
+        """Count the interrupts of all the NIC's vectors."""
+        vectors = (self.device / "msi_irqs").iterdir()
+        counts = [Path(f"/sys/kernel/irq/{irq.name}/per_cpu_count").read_text() for irq in vectors]
+        return sum(map(int, ",".join(counts).split(",")))
 
     @cached_property
     def _verdict(self) -> BpfObject:
@@ -93,17 +91,22 @@ class Nic:
         return verdict
 
     def set_xdp(self, program: str | None = "obey") -> None:
-        with inside(self.host):
+        with self.host.inside():
             self._verdict.set_native_xdp(self.ifindex, program)
 
     def open_xsk(
-        self, chunk: int = 2048, headroom: int = 0, fill: int = RX_CHUNKS, need_wakeup: bool = True
+        self,
+        chunk: int = 2048,
+        headroom: int = 0,
+        fill: int = RX_CHUNKS,
+        need_wakeup: bool = True,
+        tx_size: int = RING_SIZE,
     ) -> Xsk:
         """Bind a zero-copy socket, which gets the frames that ask for Request.SOCKET."""
         self.set_xdp()
         self._cleanup.callback(self.await_release)
-        with inside(self.host):
-            xsk = self._cleanup.enter_context(closing(Xsk(chunk, headroom)))
+        with self.host.inside():
+            xsk = self._cleanup.enter_context(closing(Xsk(chunk, headroom, tx_size)))
         xsk.give(fill)
         xsk.bind(self.ifindex, XDP_ZEROCOPY | (XDP_USE_NEED_WAKEUP if need_wakeup else 0))
         self._verdict.store("sockets", 0, xsk.socket.fileno())
@@ -111,5 +114,5 @@ class Nic:
 
     def await_release(self) -> None:
         """Wait until the driver has given a closed socket's pool back."""
-        with inside(self.host), closing(Xsk()) as probe:
+        with self.host.inside(), closing(Xsk()) as probe:
             probe.bind(self.ifindex, XDP_COPY)

@@ -10,7 +10,6 @@ import pytest
 from testbed import Host, Testbed, run, wait_until
 
 from .frames import Request, frame
-from .native import inside
 from .nic import Nic, slot_of
 from .registers import read_register
 from .traffic import assert_ping, assert_tcp
@@ -86,7 +85,7 @@ def test_other_devices_are_refused() -> None:
 
 def test_unloading_under_a_socket_and_loading_again(lab: Testbed) -> None:
     slots = [slot_of(host) for host in (lab.a, lab.b)]
-    with inside(lab.b), closing(Xsk()) as xsk:
+    with lab.b.inside(), closing(Xsk()) as xsk:
         xsk.give(300)
         xsk.bind(socket.if_nametoindex("eth0"), XDP_ZEROCOPY)
         xsk.send(*[frame(Request.PASS, to="a")] * 500)

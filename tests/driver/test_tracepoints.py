@@ -21,6 +21,15 @@ def log() -> Iterator[EventLog]:
         yield events
 
 
+@pytest.fixture
+def one_cpu() -> Iterator[None]:
+    """A busy host can hold one guest CPU in a poll while the other runs on."""
+    online = Path("/sys/devices/system/cpu/cpu1/online")
+    online.write_text("0")
+    yield
+    online.write_text("1")
+
+
 def assert_each_shown_once(events: list[Event], kind: Kind, frames: list[bytes]) -> None:
     numbers = [event.seq for event in events if event.kind == kind]
     assert numbers == list(range(numbers[0], numbers[0] + len(numbers)))
@@ -61,6 +70,7 @@ def test_every_received_frame_is_shown_before_xdp(a: Nic, xdp_b: Nic, log: Event
     assert_each_shown_once(log.of_nic_that(Kind.RX_FRAME, frames[0]), Kind.RX_FRAME, frames)
 
 
+@pytest.mark.usefixtures("one_cpu")
 @pytest.mark.parametrize("zero_copy", [False, True], ids=["stack", "zero-copy"])
 def test_ping_pong_frames_have_their_own_interrupts(
     a: Nic, b: Nic, log: EventLog, zero_copy: bool
@@ -88,6 +98,8 @@ def test_polled_frame_is_not_announced(a: Nic, b: Nic, log: EventLog) -> None:
     for data in (first, polled):
         a.send(data)
         assert b.receive() == [data]
+        # QEMU repeats an interrupt when its throttling timer ends, masked or not.
+        time.sleep(0.15)
 
     events = log.of_nic_that(Kind.RX_FRAME, polled)
     [position] = [n for n, event in enumerate(events) if event.shows(Kind.RX_FRAME, polled)]

@@ -2,10 +2,12 @@
 
 import errno
 import os
+import re
 import signal
 import socket
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from testbed import wait_until
 
 from .frames import Request, frame, mixed_frames, turned_around
 from .nic import Nic
+from .registers import write_register
 from .traffic import assert_ping, assert_tcp
 from .xsk import RING_SIZE, RX_CHUNKS, SO_INCOMING_NAPI_ID, UNTOUCHED, Xsk
 
@@ -50,6 +53,57 @@ def test_one_kick_sends_more_than_the_ring_holds(a: Nic, b: Nic) -> None:
     # QEMU reorders frames that find the RX ring full.
     assert sorted(b.receive(len(frames))) == sorted(frames)
     assert await_completions(xsk, len(frames)) == addresses
+
+
+def test_second_socket_may_have_a_longer_tx_ring(a: Nic, b: Nic) -> None:
+    # The core sizes its batch array by the first socket's ring.
+    xsk = a.open_xsk(tx_size=1)
+    frames = mixed_frames(Request.PASS, 200)
+    with a.host.inside(), xsk.second_sender(a.ifindex) as ring:
+        xsk.queue(frames, ring)
+        xsk.kick_tx()
+        assert b.receive(len(frames)) == frames
+
+
+def test_invalid_descriptors_strand_no_frame(a: Nic, b: Nic) -> None:
+    xsk = a.open_xsk()
+    frames = mixed_frames(Request.PASS, 3)
+    for data in frames:
+        xsk.tx.produce([(len(xsk.umem), 60)] * 5)
+        xsk.queue([data])
+    xsk.kick_tx()
+    b.wire.settimeout(0.5)
+    assert b.receive(len(frames)) == frames
+
+
+def test_failed_redirects_leak_no_pages(a: Nic, b: Nic) -> None:
+    def free_pages() -> int:
+        zones = Path("/proc/zoneinfo").read_text()
+        return sum(map(int, re.findall(r"(?:pages free|count:) +(\d+)", zones)))
+
+    sender = a.open_xsk()
+    b.open_xsk()
+    before = free_pages()
+    for _ in range(20):
+        marker = frame(Request.PASS)
+        sender.send(*[frame(Request.MISDIRECT)] * 200, marker)
+        assert b.receive() == [marker]
+    assert before - free_pages() < 2000
+
+
+def test_hang_is_recovered_and_xdp_keeps_room_beside_a_socket(a: Nic, b: Nic) -> None:
+    xsk = b.open_xsk()
+    before = b.counters()["rx0_xdp_tx"]
+    write_register(b.slot, "TCTL", 0)
+    frames = mixed_frames(Request.PASS, 400, to="a")
+    xsk.send(*frames)
+    a.send(*mixed_frames(Request.REFLECT, 32))
+    wait_until(lambda: b.counters()["rx0_xdp_tx"] == before + 32, "XDP_TX to find room", 2)
+
+    a.wire.settimeout(15)
+    while a.receive() != frames[-1:]:
+        pass
+    assert len(await_completions(xsk, len(frames))) == len(frames)
 
 
 def test_short_frame_takes_nothing_else_from_the_umem(a: Nic, b: Nic) -> None:
@@ -145,7 +199,7 @@ def test_busy_polling_needs_no_interrupts(a: Nic, b: Nic) -> None:
     assert xsk.receive()
     assert xsk.socket.getsockopt(socket.SOL_SOCKET, SO_INCOMING_NAPI_ID) != 0
 
-    start, before = time.monotonic(), b.rx_interrupts()
+    start, before = time.monotonic(), b.interrupts()
     frames = mixed_frames(Request.SOCKET, 200)
     for data in frames:
         a.send(data)
@@ -155,7 +209,7 @@ def test_busy_polling_needs_no_interrupts(a: Nic, b: Nic) -> None:
         assert arrived == [data]
         xsk.send(turned_around(data))
         assert a.receive() == [turned_around(data)]
-    assert b.rx_interrupts() - before < 10
+    assert b.interrupts() - before < 10
     # Had the deferral timer done the work, each frame would have waited 0.2 s for it.
     assert time.monotonic() - start < 10
 

@@ -15,11 +15,14 @@ enum request {
 	REFLECT,
 	FORWARD,
 	SOCKET,
-	UNWRAP
+	UNWRAP,
+	MISDIRECT
 };
 
 #define WRAPPER_LEN 32
 #define META_LEN    8
+
+#define NO_SUCH_IFINDEX 0x7fffffff
 
 struct test_frame {
 	struct ethhdr eth;
@@ -75,6 +78,8 @@ int obey(struct xdp_md *ctx)
 		return bpf_redirect_map(&sockets, 0, XDP_PASS);
 	case UNWRAP:
 		return unwrap(ctx);
+	case MISDIRECT:
+		return bpf_redirect(NO_SUCH_IFINDEX, 0);
 	default:
 		return XDP_PASS;
 	}

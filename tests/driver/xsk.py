@@ -7,12 +7,13 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from .native import checked, libc
 
 AF_XDP, SOL_XDP = 44, 283
-XDP_COPY, XDP_ZEROCOPY, XDP_USE_NEED_WAKEUP = 2, 4, 8
+XDP_SHARED_UMEM, XDP_COPY, XDP_ZEROCOPY, XDP_USE_NEED_WAKEUP = 1, 2, 4, 8
 XDP_MMAP_OFFSETS, XDP_UMEM_REG = 1, 4
 SO_BUSY_POLL, SO_INCOMING_NAPI_ID, SO_PREFER_BUSY_POLL = 46, 56, 69
 
@@ -20,21 +21,32 @@ RING_SIZE = 1024
 RX_CHUNKS = 512
 UNTOUCHED = b"\xa5"
 
+# The socket option, the offset to map and the format of an entry.
+RINGS = {
+    "rx": (2, 0, "QI4x"),
+    "tx": (3, 0x80000000, "QI4x"),
+    "fill": (5, 0x100000000, "Q"),
+    "completions": (6, 0x180000000, "Q"),
+}
+
 
 class Ring:
-    def __init__(
-        self, fd: int, page_offset: int, layout: tuple[int, ...], entry_format: str
-    ) -> None:
+    def __init__(self, owner: socket.socket, kind: str, size: int = RING_SIZE) -> None:
+        option, page_offset, entry_format = RINGS[kind]
+        owner.setsockopt(SOL_XDP, option, size)
+        layouts = struct.iter_unpack("4Q", owner.getsockopt(SOL_XDP, XDP_MMAP_OFFSETS, 128))
+        layout = dict(zip(RINGS, layouts, strict=True))[kind]
         self._producer, self._consumer, self._first, self._flags = layout
-        self._entry = struct.Struct(entry_format)
-        self.memory = mmap.mmap(fd, self._first + RING_SIZE * self._entry.size, offset=page_offset)
+        self._entry, self._size = struct.Struct(entry_format), size
+        length = self._first + size * self._entry.size
+        self.memory = mmap.mmap(owner.fileno(), length, offset=page_offset)
 
     def _word(self, offset: int) -> ctypes.c_uint32:
         # Unlike struct.pack_into(), this stores all four bytes at once.
         return ctypes.c_uint32.from_buffer(self.memory, offset)
 
     def _offset(self, position: int) -> int:
-        return self._first + position % RING_SIZE * self._entry.size
+        return self._first + position % self._size * self._entry.size
 
     @property
     def needs_wakeup(self) -> bool:
@@ -57,7 +69,7 @@ class Ring:
 class Xsk:
     """The UMEM's first RX_CHUNKS chunks are for receiving, and the rest for sending."""
 
-    def __init__(self, chunk: int = 2048, headroom: int = 0) -> None:
+    def __init__(self, chunk: int = 2048, headroom: int = 0, tx_size: int = RING_SIZE) -> None:
         self.chunk = chunk
         self.socket = socket.socket(AF_XDP, socket.SOCK_RAW)
         self.umem = mmap.mmap(-1, (RX_CHUNKS + RING_SIZE) * chunk)
@@ -65,16 +77,11 @@ class Xsk:
         address = ctypes.addressof(ctypes.c_char.from_buffer(self.umem))
         registration = struct.pack("QQIIII", address, len(self.umem), chunk, headroom, 0, 0)
         self.socket.setsockopt(SOL_XDP, XDP_UMEM_REG, registration)
-        self.rx = self._add_ring(0, option=2, page_offset=0, entry_format="QI4x")
-        self.tx = self._add_ring(1, option=3, page_offset=0x80000000, entry_format="QI4x")
-        self.fill = self._add_ring(2, option=5, page_offset=0x100000000, entry_format="Q")
-        self.completions = self._add_ring(3, option=6, page_offset=0x180000000, entry_format="Q")
+        self.rx = Ring(self.socket, "rx")
+        self.tx = Ring(self.socket, "tx", tx_size)
+        self.fill = Ring(self.socket, "fill")
+        self.completions = Ring(self.socket, "completions")
         self._sent = 0
-
-    def _add_ring(self, number: int, option: int, page_offset: int, entry_format: str) -> Ring:
-        self.socket.setsockopt(SOL_XDP, option, RING_SIZE)
-        layouts = struct.iter_unpack("4Q", self.socket.getsockopt(SOL_XDP, XDP_MMAP_OFFSETS, 128))
-        return Ring(self.socket.fileno(), page_offset, list(layouts)[number], entry_format)
 
     def close(self) -> None:
         for ring in (self.rx, self.tx, self.fill, self.completions):
@@ -91,6 +98,18 @@ class Xsk:
                 checked(result)
             time.sleep(0.01)
 
+    @contextmanager
+    def second_sender(self, ifindex: int) -> Iterator[Ring]:
+        """Yield the TX ring of another socket on this one's UMEM and queue."""
+        with socket.socket(AF_XDP, socket.SOCK_RAW) as other:
+            ring = Ring(other, "tx")
+            address = struct.pack(
+                "HHIII", AF_XDP, XDP_SHARED_UMEM, ifindex, 0, self.socket.fileno()
+            )
+            with ring.memory:
+                checked(libc.bind(other.fileno(), address, len(address)))
+                yield ring
+
     def prefer_busy_polling(self) -> None:
         self.socket.setsockopt(socket.SOL_SOCKET, SO_PREFER_BUSY_POLL, 1)
         self.socket.setsockopt(socket.SOL_SOCKET, SO_BUSY_POLL, 20)
@@ -104,7 +123,7 @@ class Xsk:
     def kick_rx(self) -> None:
         checked(libc.recv(self.socket.fileno(), None, 0, socket.MSG_DONTWAIT))
 
-    def queue(self, frames: Iterable[bytes]) -> list[int]:
+    def queue(self, frames: Iterable[bytes], ring: Ring | None = None) -> list[int]:
         """Put frames on the TX ring without a kick, and return their addresses."""
         entries = []
         for data in frames:
@@ -112,7 +131,7 @@ class Xsk:
             self.umem[address : address + len(data)] = data
             entries.append((address, len(data)))
             self._sent += 1
-        self.tx.produce(entries)
+        (ring or self.tx).produce(entries)
         return [address for address, _ in entries]
 
     def send(self, *frames: bytes) -> None:
