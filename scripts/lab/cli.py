@@ -2,12 +2,16 @@
 
 import argparse
 import signal
+from pathlib import Path
 
+from .cable import plug_in
+from .debug_kernel import fetch_debug_kernel
 from .driver import build_driver, check_driver
-from .host import LabError, note
+from .host import GuestTimeoutError, LabError, note
 from .initramfs import build_initramfs
 from .kernel import FLAVOURS, fetch_checkpatch, fetch_kernel
-from .machine import Guest, GuestTimeoutError, run_guest
+from .machine import Guest, run_guest
+from .qemu import VERSIONS, qemu_command
 
 # As timeout(1) has them.
 EXIT_TIMEOUT = 124
@@ -24,7 +28,9 @@ or the guest's kernel failed.
 
 examples:
   scripts/vm -- ip netns exec a ping -c 3 198.18.0.2
-  scripts/vm --kernel 6.1 --driver e1000e -- ip netns exec a ethtool -i eth0"""
+  scripts/vm --kernel 6.1 --driver e1000e -- ip netns exec a ethtool -i eth0
+  scripts/vm --side b --cable /tmp/cable -- sleep 10 &
+  scripts/vm --side a --cable /tmp/cable -- ip netns exec a ping -c 3 198.18.0.2"""
 
 
 def main() -> int:
@@ -48,13 +54,24 @@ def _act(options: argparse.Namespace) -> int:
     if options.checkpatch_path:
         print(fetch_checkpatch())
         return 0
-    kernel = fetch_kernel(options.kernel)
+    kernel = fetch_debug_kernel() if options.kernel == "debug" else fetch_kernel(options.kernel)
     if options.check_driver:
         check_driver(kernel)
         return 0
-    module = build_driver(kernel) if options.driver == "wirelat" else None
-    initramfs = build_initramfs(kernel, module, options.command)
-    return run_guest(Guest(kernel, initramfs, options.count_instructions, options.timeout))
+    driver = build_driver(kernel) if options.driver == "wirelat" else options.driver
+    hosts = options.side or "ab"
+    guest = Guest(
+        qemu=qemu_command(options.qemu),
+        kernel=kernel,
+        initramfs=build_initramfs(kernel, driver, hosts, options.command),
+        virtio=options.driver == "virtio_net",
+        hosts=hosts,
+        cable=plug_in(options.side, options.cable, options.timeout) if options.side else None,
+        iommu=options.iommu,
+        count_instructions=options.count_instructions,
+        timeout=options.timeout,
+    )
+    return run_guest(guest)
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -66,13 +83,22 @@ def _parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--kernel", choices=FLAVOURS, default="6.12", help="the guest's kernel (%(default)s)")
+    add(
+        "--kernel",
+        choices=[*FLAVOURS, "debug"],
+        default="6.12",
+        help="Debian's kernel, or 6.12 built with KASAN and lockdep (%(default)s)",
+    )
     add(
         "--driver",
-        choices=("wirelat", "e1000e"),
+        choices=("wirelat", "e1000e", "virtio_net"),
         default="wirelat",
         help="the driver of both NICs (%(default)s)",
     )
+    add("--qemu", choices=VERSIONS, default="installed", help="the emulator (%(default)s)")
+    add("--iommu", action="store_true", help="put the NICs behind an IOMMU")
+    add("--side", choices=("a", "b"), help="be only this host, cabled to a second guest")
+    add("--cable", type=Path, metavar="PATH", help="the unix socket at which the two sides meet")
     add(
         "--count-instructions",
         action="store_true",
@@ -95,6 +121,10 @@ def _parse_arguments() -> argparse.Namespace:
         del options.command[0]
     if [bool(options.command), options.check_driver, options.checkpatch_path].count(True) != 1:
         parser.error("give one of -- COMMAND, --check-driver and --checkpatch-path")
+    if (options.side is None) != (options.cable is None):
+        parser.error("--side and --cable go together")
+    if options.kernel == "debug" and options.driver != "wirelat":
+        parser.error("the debug kernel has no other driver than wirelat")
     if not options.timeout > 0:
         parser.error("--timeout must be positive")
     return options

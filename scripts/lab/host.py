@@ -17,6 +17,10 @@ class LabError(Exception):
     """The lab itself failed. The message gives the cause and the remedy."""
 
 
+class GuestTimeoutError(LabError):
+    """The guest had not finished at the deadline."""
+
+
 def note(message: str) -> None:
     print(f"vm: {message}", file=sys.stderr, flush=True)
 

@@ -13,17 +13,19 @@ BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
 GUEST_SCRIPTS = Path(__file__).parent / "guest"
 
 
-def build_initramfs(kernel: Kernel, module: Path | None, command: list[str]) -> bytes:
-    """Pack a guest that runs command, with the NICs on module or else on e1000e."""
-    job = f"checkout={shlex.quote(str(CHECKOUT))}\nset -- {shlex.join(command)}\n"
+def build_initramfs(kernel: Kernel, driver: str | Path, hosts: str, command: list[str]) -> bytes:
+    """Pack a guest that runs command. The driver is one of the kernel's modules, or a file."""
+    settings = {"checkout": str(CHECKOUT), "driver": Path(driver).stem, "hosts": " ".join(hosts)}
+    job = "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
+    job += f"set -- {shlex.join(command)}\n"
     files = {
         "init": (GUEST_SCRIPTS / "mount-root.sh").read_bytes(),
         "lab/busybox": Path(find_program("busybox")).read_bytes(),
         "lab/run-job.sh": (GUEST_SCRIPTS / "run-job.sh").read_bytes(),
         "lab/job": os.fsencode(job),
     }
-    if module is not None:
-        files[f"lab/{module.name}"] = module.read_bytes()
+    if isinstance(driver, Path):
+        files[f"lab/{driver.name}"] = driver.read_bytes()
     for order, file in enumerate(kernel.module_files(*BOOT_MODULES)):
         data = file.read_bytes()
         files[f"modules/{order:02}.ko"] = lzma.decompress(data) if file.suffix == ".xz" else data

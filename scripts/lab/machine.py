@@ -1,17 +1,20 @@
 """Runs one guest under QEMU, relays its output and judges how it ended."""
 
+import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from .host import CHECKOUT, LabError, note, tethered
+from .host import CHECKOUT, GuestTimeoutError, LabError, note
 from .kernel import Kernel
 
 KERNEL_ARGUMENTS = (
@@ -22,15 +25,12 @@ KERNEL_ARGUMENTS = (
 )
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Kernel panic|Call Trace:|NETDEV WATCHDOG|rcu: INFO:"
-    r"|unregister_netdevice: waiting|stalled pool shutdown"
+    r"|unregister_netdevice: waiting|stalled pool shutdown|DMAR: \[DMA"
 )
+CABLE_REQUEST = re.compile(r"^cable (in|out) ([ab])$", re.MULTILINE)
 KVM_BOOT_SECONDS = 15
 POLL_SECONDS = 0.02
 LOG_LINES = 200
-
-
-class GuestTimeoutError(LabError):
-    """The guest was still running at the deadline."""
 
 
 class _KvmUnusableError(Exception):
@@ -39,8 +39,14 @@ class _KvmUnusableError(Exception):
 
 @dataclass(frozen=True)
 class Guest:
+    qemu: list[str]
     kernel: Kernel
     initramfs: bytes
+    virtio: bool
+    hosts: str
+    """The hosts that have their NIC in this guest: "ab", or one of them with a cable."""
+    cable: socket.socket | None
+    iommu: bool
     count_instructions: bool
     timeout: float
 
@@ -68,6 +74,25 @@ class _Channel:
         return os.pread(self.fd, os.fstat(self.fd).st_size, 0).decode(errors="replace")
 
 
+class _Monitor:
+    """Pulls and plugs cables when the guest asks, which is all that it can ask of QEMU."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._served = 0
+        self._execute("qmp_capabilities")
+
+    def _execute(self, command: str, **arguments: object) -> None:
+        self._connection.sendall(json.dumps({"execute": command, "arguments": arguments}).encode())
+
+    def serve(self, requests: str) -> None:
+        with suppress(BlockingIOError, ConnectionError):
+            for direction, host in CABLE_REQUEST.findall(requests)[self._served :]:
+                self._execute("set_link", name=f"nic-{host}", up=direction == "in")
+                self._served += 1
+            self._connection.recv(1 << 16, socket.MSG_DONTWAIT)
+
+
 def run_guest(guest: Guest) -> int:
     """Return the exit status of the guest's command."""
     if not guest.count_instructions and _kvm_is_plausible():
@@ -90,21 +115,28 @@ def _run(guest: Guest, kvm: bool) -> int:
         channels = {name: _Channel(stack.enter_context(TemporaryFile())) for name in names}
         channels["initramfs"].file.write(guest.initramfs)
         channels["initramfs"].file.flush()
+        ours, theirs = (stack.enter_context(end) for end in socket.socketpair())
+        sockets = [theirs, guest.cable] if guest.cable else [theirs]
+        monitor = ["-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control"]
         qemu = subprocess.Popen(
-            tethered("qemu-system-x86_64", *_qemu_arguments(guest, kvm, channels)),
+            [*guest.qemu, *monitor, *_qemu_arguments(guest, kvm, channels)],
             stdin=subprocess.DEVNULL,
             stdout=channels["qemu"].fd,
             stderr=subprocess.STDOUT,
-            pass_fds=[channel.fd for channel in channels.values()],
+            pass_fds=[channel.fd for channel in channels.values()] + [s.fileno() for s in sockets],
         )
         stack.callback(qemu.wait)
         stack.callback(qemu.kill)
-        status = _watch(qemu, channels, guest.timeout, kvm)
+        status = _watch(qemu, channels, _Monitor(ours), guest.timeout, kvm)
     return status
 
 
 def _watch(
-    qemu: subprocess.Popen[bytes], channels: dict[str, _Channel], timeout: float, kvm: bool
+    qemu: subprocess.Popen[bytes],
+    channels: dict[str, _Channel],
+    monitor: _Monitor,
+    timeout: float,
+    kvm: bool,
 ) -> int:
     start = time.monotonic()
     while True:
@@ -112,6 +144,7 @@ def _watch(
         elapsed = time.monotonic() - start
         channels["stdout"].relay(sys.stdout.buffer)
         channels["stderr"].relay(sys.stderr.buffer)
+        monitor.serve(channels["status"].text())
         if kvm and (ended or elapsed > KVM_BOOT_SECONDS) and not channels["status"].text():
             raise _KvmUnusableError
         if ended:
@@ -161,7 +194,14 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
         arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:
         arguments += ["-smp", "2"]
-    arguments += ["-kernel", str(guest.kernel.image), "-append", KERNEL_ARGUMENTS]
+    kernel_arguments = KERNEL_ARGUMENTS
+    if guest.iommu:
+        # Strict, so that DMA to a buffer faults as soon as the buffer is unmapped.
+        kernel_arguments += " intel_iommu=on iommu.strict=1"
+        arguments += ["-device", "intel-iommu,intremap=off"]
+    if guest.hosts == "b":
+        arguments += ["-rtc", f"base={datetime.now(UTC) + timedelta(hours=1):%Y-%m-%dT%H:%M:%S}"]
+    arguments += ["-kernel", str(guest.kernel.image), "-append", kernel_arguments]
     arguments += ["-initrd", channels["initramfs"].path]
 
     for name in ("console", "stdout", "stderr", "status"):
@@ -173,13 +213,20 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
     arguments += _share("root", Path("/"), writable=False)
     arguments += _share("kernel", guest.kernel.root, writable=False)
     arguments += _share("checkout", CHECKOUT, writable=True)
-
-    # Two ports on a hub of their own make a cable. guest/run-job.sh knows the slots.
-    for number, name in enumerate("ab", start=1):
-        mac = f"02:00:00:00:00:{number:02x}"
-        arguments += ["-netdev", f"hubport,id={name},hubid=0"]
-        arguments += ["-device", f"e1000e,netdev={name},addr=0{name}.0,mac={mac},romfile="]
+    for host in guest.hosts:
+        arguments += _nic(guest, host)
     return arguments
+
+
+def _nic(guest: Guest, host: str) -> list[str]:
+    number = "ab".index(host) + 1
+    # Two ports on a hub of their own make a cable.
+    backend = f"socket,fd={guest.cable.fileno()}" if guest.cable else "hubport,hubid=0"
+    model = "virtio-net-pci" if guest.virtio else "e1000e"
+    # A root port can report errors and reset its NIC. guest/run-job.sh knows the slots.
+    port = f"pcie-root-port,id=port-{host},chassis={number},addr=0{host}.0,hotplug=off"
+    nic = f"{model},id=nic-{host},bus=port-{host},netdev={host},mac=02:00:00:00:00:0{number}"
+    return ["-netdev", f"{backend},id={host}", "-device", port, "-device", f"{nic},romfile="]
 
 
 def _share(tag: str, directory: Path, writable: bool) -> list[str]:

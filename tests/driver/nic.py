@@ -16,7 +16,7 @@ SO_RCVBUFFORCE = 33
 
 
 def slot_of(host: Host) -> str:
-    return f"0000:00:0{host.netns}.0"
+    return {"a": "0000:01:00.0", "b": "0000:02:00.0"}[host.netns]
 
 
 class Nic:

@@ -31,7 +31,7 @@ echo complaint >/dev/stderr
     ip -n a route show default
     touch /etc/escaped 2>/dev/null || echo read-only
 } >seen
-modprobe -a 8021q veth sch_netem
+modprobe -a 8021q veth bridge nft_nat sch_netem sch_fq
 ip netns exec a ping -c1 198.18.0.2 >/dev/null
 ip netns exec b ping -c1 2001:2::1 >/dev/null
 sleep 1000 &
@@ -93,6 +93,33 @@ def test_e1000e_with_counted_instructions() -> None:
     assert lines[-1].startswith("6.1.")
 
 
+def test_two_guests_on_virtio_share_a_cable_and_no_clock(tmp_path: Path) -> None:
+    def side(name: str, script: str) -> subprocess.CompletedProcess[str]:
+        options = ("--driver=virtio_net", f"--side={name}", f"--cable={tmp_path}/cable")
+        prelude = "ip netns list | cut -c1; date +%s; ip netns exec $0 ethtool -i eth0 | head -1"
+        return vm(*options, "--", "sh", "-ec", f"{prelude}; {script}", name)
+
+    await_request = (
+        "until ip netns exec b nstat -as | grep -q 'IcmpOutEchoReps  *[3-9]'; do :; done"
+    )
+    with ThreadPoolExecutor() as pool:
+        scripts = ["ip netns exec a ping -Aqc3 198.18.0.2", await_request]
+        a, b = pool.map(side, "ab", scripts)
+
+    assert (a.returncode, b.returncode) == (0, 0), a.stderr + b.stderr
+    said_a, said_b = a.stdout.splitlines(), b.stdout.splitlines()
+    assert (said_a[0], said_b[0]) == ("a", "b")
+    assert abs(int(said_b[1]) - int(said_a[1]) - 3600) < 60
+    assert said_a[2] == said_b[2] == "driver: virtio_net"
+    assert not (tmp_path / "cable").exists()
+
+
+def test_lone_side_gives_up(tmp_path: Path) -> None:
+    done = vm("--driver=e1000e", "--side=a", f"--cable={tmp_path}/cable", "--timeout=0.1", "true")
+    assert done.returncode == TIMED_OUT
+    assert "no other guest came" in done.stderr
+
+
 def test_changed_driver_is_rebuilt_and_its_warning_fails_the_run(checkout: Path) -> None:
     source = checkout / "kmod/wirelat_pci.c"
     original = source.read_text()
@@ -143,7 +170,9 @@ def test_qemu_dies_with_the_script(idle_guest: tuple[Process, int]) -> None:
     wait_until(lambda: not is_alive(qemu), "QEMU to end", 5)
 
 
-@pytest.mark.parametrize("words", [(), ("--kernel=5.4", "--", "true"), ("--timeout=0", "true")])
+@pytest.mark.parametrize(
+    "words", [(), ("--kernel=5.4", "--", "true"), ("--timeout=0", "true"), ("--side=a", "true")]
+)
 def test_bad_usage_is_refused(words: tuple[str, ...]) -> None:
     done = vm(*words)
     assert done.returncode == 2

@@ -24,7 +24,7 @@ private() {
 export PATH=/bin
 
 for module in /modules/*.ko; do
-	insmod "$module"
+	[ ! -e "$module" ] || insmod "$module"
 done
 
 # The overlay only takes the mount points that the host lacks, and is sealed below.

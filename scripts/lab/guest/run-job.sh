@@ -3,7 +3,7 @@
 # This is busybox's shell, which prefers its own applets; a full path names the host's program.
 set -eu
 
-checkout=
+checkout='' driver='' hosts=''
 # shellcheck source=/dev/null
 . /run/lab/job
 
@@ -16,17 +16,24 @@ port() {
 	done
 }
 
-# add_host NAMESPACE NUMBER
-add_host() {
-	local device="0000:00:0$1.0"
+number_of() {
+	echo "$1" | tr ab 12
+}
 
-	if [ "$driver" != e1000e ]; then
-		echo "$driver" >"/sys/bus/pci/devices/$device/driver_override"
-		echo "$device" >"/sys/bus/pci/drivers/$driver/bind"
+add_host() {
+	local device
+
+	set -- "$1" "$(number_of "$1")"
+	device=$(echo /sys/bus/pci/devices/0000:00:0"$1".0/0000:??:00.0)
+	if [ "$driver" = wirelat_82574 ]; then
+		echo "$driver" >"$device/driver_override"
+		echo "${device##*/}" >"/sys/bus/pci/drivers/$driver/bind"
+	elif [ "$driver" = virtio_net ]; then
+		device=$(echo "$device"/virtio*)
 	fi
 	/sbin/ip -batch - <<-END
 		netns add $1
-		link set $(ls "/sys/bus/pci/devices/$device/net") netns $1 name eth0
+		link set $(ls "$device/net") netns $1 name eth0
 	END
 	# Without duplicate detection the link-local address, too, works at once.
 	nsenter -n"/run/netns/$1" sysctl -qw net.ipv6.conf.eth0.accept_dad=0
@@ -49,22 +56,38 @@ await_link() {
 	return 1
 }
 
+# Waits for the other guest. Its own ARP request will do, since it may be gone soon after.
+await_peer() {
+	local peer=198.18.0.$((3 - $(number_of "$1")))
+
+	until /sbin/ip -netns "$1" neighbour show "$peer" | grep -q lladdr; do
+		nsenter -n"/run/netns/$1" ping -q -c1 -W1 "$peer" >/dev/null || true
+	done
+}
+
 exec 3>"$(port 3)"
 echo booted >&3
 
 hostname wirelat-lab
 ip link set lo up
-if [ -e /run/lab/wirelat_82574.ko ]; then
-	driver=wirelat_82574
-	insmod /run/lab/wirelat_82574.ko
+if [ -e "/run/lab/$driver.ko" ]; then
+	insmod "/run/lab/$driver.ko"
 else
-	driver=e1000e
-	/sbin/modprobe e1000e
+	/sbin/modprobe "$driver"
 fi
-add_host a 1
-add_host b 2
-await_link a
-await_link b
+for host in $hosts; do
+	add_host "$host"
+done
+for host in $hosts; do
+	await_link "$host"
+done
+[ "$hosts" = "a b" ] || await_peer "$hosts"
+
+# Lines such as "out a" and "in a" go to the host, which pulls or plugs that NIC's cable.
+mkfifo /run/lab/cable
+while read -r request; do
+	echo "cable $request" >&3
+done <>/run/lab/cable &
 
 # A port can be open only once, so the job gets pipes, which /dev/stdout can reopen.
 mkfifo /run/lab/stdout /run/lab/stderr

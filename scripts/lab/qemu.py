@@ -1,0 +1,30 @@
+"""QEMU: the installed one, or version 10 from Debian's backports."""
+
+from pathlib import Path
+
+from .debian import unpack_backport
+from .host import cache_directory, find_program, note, provide, tethered
+
+PROGRAM = "qemu-system-x86_64"
+VERSIONS = ("installed", "10")
+
+
+def qemu_command(version: str) -> list[str]:
+    """Return the start of a command line that runs this QEMU."""
+    if version == "installed":
+        return tethered(PROGRAM)
+
+    def fill(directory: Path) -> None:
+        note(f"unpacking QEMU from bookworm-backports into {cache_directory()} (once)")
+        unpack_backport("qemu-system-x86", directory)
+
+    root = provide(cache_directory() / f"qemu-{version}", fill)
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    return tethered(
+        "env",
+        f"LD_LIBRARY_PATH={libraries}",
+        f"QEMU_MODULE_DIR={libraries}/qemu",
+        find_program(str(root / "usr/bin" / PROGRAM)),
+        *("-L", root / "usr/share/qemu", "-L", root / "usr/share/seabios"),
+        *("-L", "/usr/share/seabios"),
+    )
