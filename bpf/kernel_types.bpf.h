@@ -75,7 +75,7 @@ struct upid {
 
 struct pid {
 	unsigned int level;
-	struct upid numbers[1];
+	struct upid numbers[];
 };
 
 struct inode {
@@ -163,8 +163,13 @@ struct skb_shared_info {
 	unsigned short gso_size;
 };
 
+struct xdp_ring {
+	__u32 producer;
+};
+
 struct xdp_rxtx_ring {
-	struct xdp_desc desc[1];
+	struct xdp_ring ptrs;
+	struct xdp_desc desc[];
 };
 
 struct xsk_queue {

@@ -78,8 +78,12 @@ static __always_inline __u32 current_pid(void)
 	__u32 depth = BPF_CORE_READ(pid, level);
 	const struct upid *number;
 
-	for (__u32 level = 0; level < MAX_PID_NAMESPACE_DEPTH && level <= depth;
-	     level++) {
+	for (__u32 level = 0; level < MAX_PID_NAMESPACE_DEPTH; level++) {
+		/* Merged into one bound, the two tests defeat older verifiers. */
+		barrier_var(depth);
+		if (level > depth)
+			break;
+
 		number = (const void *)pid +
 			 bpf_core_field_offset(struct pid, numbers) +
 			 level * bpf_core_type_size(struct upid);

@@ -61,10 +61,10 @@ static __always_inline bool is_virtual(const struct net_device *dev)
 static __always_inline bool takes_generic_stamps(const struct net_device *dev,
 						 struct wl_event *event)
 {
-	event->message.netns = dev->nd_net.net->ns.inum;
+	event->message.netns = BPF_CORE_READ(dev, nd_net.net, ns.inum);
 	return wl_has_device(&config.scope, event->message.netns,
-			     dev->ifindex) &&
-	       dev->lower_level <= 1 &&
+			     BPF_CORE_READ(dev, ifindex)) &&
+	       BPF_CORE_READ(dev, lower_level) <= 1 &&
 	       (__u64)BPF_CORE_READ(dev, netdev_ops) != driver_ops;
 }
 
@@ -398,8 +398,11 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 	return 0;
 }
 
-/* This fires before the flush that shows the frame to its reader. */
-SEC("tp_btf/xdp_redirect")
+/*
+ * This fires before the flush that shows the frame to its reader. It is raw
+ * because older verifiers refuse to read a void pointer argument.
+ */
+SEC("raw_tp/xdp_redirect")
 int BPF_PROG(xdp_receive, const struct net_device *dev, const void *program,
 	     const void *target, int error, enum bpf_map_type map_type)
 {
@@ -408,7 +411,8 @@ int BPF_PROG(xdp_receive, const struct net_device *dev, const void *program,
 	struct packet packet = {};
 
 	/* Generic XDP runs after netif_receive_skb, which has seen the frame. */
-	if (!cpu || map_type != BPF_MAP_TYPE_XSKMAP || dev->xdp_prog ||
+	if (!cpu || map_type != BPF_MAP_TYPE_XSKMAP ||
+	    BPF_CORE_READ(dev, xdp_prog) ||
 	    !begin_generic_arrival(cpu, dev, &event))
 		return 0;
 

@@ -23,7 +23,7 @@ install_packages() {
     fi
 }
 
-# build [CMAKE OPTION...]
+# build OPTION...: the options go to CMake.
 build() {
     cmake -B build -G Ninja --log-level=WARNING "$@" >&2
     cmake --build build --parallel "$(nproc)" >&2

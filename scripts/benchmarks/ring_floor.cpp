@@ -163,7 +163,7 @@ int main(int argc, char** argv)
                     parse_duration(argv[3], second));
         return 0;
     } catch (const std::exception& error) {
-        (void)std::fprintf(stderr, "ring-floor: %s\n", error.what());
+        std::fprintf(stderr, "ring-floor: %s\n", error.what());
         return 1;
     }
 }

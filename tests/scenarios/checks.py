@@ -1,11 +1,12 @@
 """What several scenarios ask of a testbed."""
 
+import select
 import socket
 import struct
 import time
 
 from jobs import PORT
-from testbed import BUILD, IN_VM
+from testbed import BUILD, IN_VM, wait_until
 
 OUR_PROGRAM = BUILD / "bpf" / "wirelat_xdp.o"
 XSK_MODE = "zero-copy" if IN_VM else "copy"
@@ -22,9 +23,15 @@ def assert_clean(result, count):
 
 
 def assert_kernel_gets_udp(lab, port=PORT):
-    with lab.b.open_socket() as sink:
+    """It tries a few times, since a NIC drops what it holds when a zero-copy socket closes."""
+
+    def arrives():
+        source.sendto(b"ordinary", (lab.b.address, port))
+        return select.select([sink], [], [], 0.2)[0]
+
+    with lab.b.open_socket() as sink, lab.a.open_socket() as source:
         sink.bind((lab.b.address, port))
-        lab.a.open_socket().sendto(b"ordinary", (lab.b.address, port))
+        wait_until(arrives, "an ordinary datagram", 3)
         assert sink.recv(100) == b"ordinary"
 
 

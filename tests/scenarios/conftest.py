@@ -11,6 +11,6 @@ def pytest_collection_modifyitems(items):
     def belongs_here(item):
         if item.path.parent.name != "scenarios" or item.get_closest_marker("everywhere"):
             return True
-        return IN_VM == bool(item.get_closest_marker("vm"))
+        return bool(item.get_closest_marker("vm")) == IN_VM
 
     items[:] = filter(belongs_here, items)

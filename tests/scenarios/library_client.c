@@ -16,7 +16,7 @@ static void expect(int holds, const char* condition, int line)
 {
     if (holds)
         return;
-    (void)fprintf(stderr, "line %d: expected %s (%s)\n", line, condition, wirelat_error());
+    fprintf(stderr, "line %d: expected %s (%s)\n", line, condition, wirelat_error());
     exit(1);
 }
 

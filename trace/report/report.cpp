@@ -67,7 +67,7 @@ void run_report(const ReportOptions& options)
     for (const Conversation& conversation : conversations.all)
         if (conversation.exchanges != 0)
             findings.dialogues.push_back(dialogue_of(conversation));
-    std::ranges::stable_sort(findings.dialogues, std::greater{}, &Dialogue::exchanges);
+    std::ranges::sort(findings.dialogues, std::greater{}, &Dialogue::exchanges);
 
     // Beside a CSV, the summary still says what is missing from it.
     fmt::print(options.csv ? stderr : stdout, "{}",

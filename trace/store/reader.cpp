@@ -18,7 +18,7 @@ void bound(std::same_as<Nanos> auto&... times)
     ((times = std::clamp<Nanos>(times, 0, latest_time)), ...);
 }
 
-const std::string& regular_file(const std::string& path)
+std::string regular_file(const std::string& path)
 {
     struct stat status = {};
     check(stat(path.c_str(), &status), "open " + printable(path));

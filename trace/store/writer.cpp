@@ -29,7 +29,7 @@ CREATE TABLE messages (
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 )";
 
-const std::string& create_file(const std::string& path, bool replace)
+std::string create_file(const std::string& path, bool replace)
 {
     // Only a plain file is replaced: root must not unlink /dev/null.
     struct stat status = {};

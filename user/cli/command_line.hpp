@@ -17,7 +17,7 @@ namespace wirelat {
 /// Adds an option whose text `read` turns into a value, throwing an Error if it cannot.
 template <typename Read>
 CLI::Option* add_parsed(CLI::App& command, const std::string& names, const std::string& type,
-                        const std::string& help, Read read)
+                        const std::string& help, const Read& read)
 {
     const std::string long_name = names.substr(names.rfind(',') + 1);
     const auto read_or_explain = [=](const std::string& text) {
@@ -44,15 +44,15 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& targe
                         const std::vector<std::pair<std::string, Value>>& choices,
                         const std::string& help)
 {
-    std::string names;
+    std::string listed;
     for (const auto& choice : choices)
-        names += (names.empty() ? "" : "|") + choice.first;
+        listed += (listed.empty() ? "" : "|") + choice.first;
     return add_parsed(
-        command, name, names, help, [&target, choices, names](const std::string& text) {
+        command, name, listed, help, [&target, choices, listed](const std::string& text) {
             const auto chosen = std::ranges::find(choices, lower_case(trim(text)),
                                                   &std::pair<std::string, Value>::first);
             if (chosen == choices.end())
-                throw Error(EINVAL, "'{}' is not one of {}", printable(text), names);
+                throw Error(EINVAL, "'{}' is not one of {}", printable(text), listed);
             target = chosen->second;
         });
 }
@@ -89,8 +89,8 @@ int run_program(const char* name, int argc, char** argv, Define define) noexcept
         check(std::fflush(stdout), "write the results");
         return 0;
     } catch (const std::exception& error) {
-        (void)std::fflush(stdout);
-        (void)std::fprintf(stderr, "%s: %s\n", name, error.what());
+        std::fflush(stdout);
+        std::fprintf(stderr, "%s: %s\n", name, error.what());
         return 1;
     }
 }

@@ -20,7 +20,7 @@ int guarded(Action action) noexcept
         action();
         return 0;
     } catch (const std::exception& failure) {
-        (void)std::snprintf(last_error.data(), last_error.size(), "%s", failure.what());
+        std::snprintf(last_error.data(), last_error.size(), "%s", failure.what());
         const auto* error = dynamic_cast<const wirelat::Error*>(&failure);
         errno = error != nullptr ? error->code() : ENOMEM;
         return -errno;
@@ -31,10 +31,10 @@ int guarded(Action action) noexcept
 int explained(const wirelat_port& port, int result)
 {
     if (result < 0)
-        (void)std::snprintf(last_error.data(), last_error.size(), "%s: %s", port.label().c_str(),
-                            result == -EMSGSIZE
-                                ? "a payload is over the MTU; wirelat_get_info() gives the limit"
-                                : "the interface is gone; open a new port when it is back");
+        std::snprintf(last_error.data(), last_error.size(), "%s: %s", port.label().c_str(),
+                      result == -EMSGSIZE
+                          ? "a payload is over the MTU; wirelat_get_info() gives the limit"
+                          : "the interface is gone; open a new port when it is back");
     return result;
 }
 

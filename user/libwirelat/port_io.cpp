@@ -67,7 +67,8 @@ int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
         if (timeout == 0 || waiter_.was_interrupted())
             return 0;
         note_failure(queues_[0]->wake());
-        if (timeout > 0 && (timeout -= wait) == 0 && !device_gone_)
+        timeout -= timeout > 0 ? wait : 0;
+        if (timeout == 0 && !device_gone_)
             return 0;
     }
     return -ENODEV;

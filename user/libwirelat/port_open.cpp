@@ -97,9 +97,8 @@ void Port::claim_traffic()
     if (!steering_->is_attached())
         steering_ = std::make_unique<Steering>(nic_.device);
 
-    std::vector<int> sockets;
-    for (const auto& queue : queues_)
-        sockets.push_back(queue->fd());
+    std::vector<int> sockets(queues_.size());
+    std::ranges::transform(queues_, sockets.begin(), &Queue::fd);
     steering_->claim(station_, mtu_ + station_.link_header_size(), sockets);
 }
 
