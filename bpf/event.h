@@ -6,13 +6,16 @@
 #include "packet.h"
 
 enum wl_event_kind {
-	WL_EVENT_SEND, /* a send call produced a datagram */
-	WL_EVENT_POSTED, /* a driver has it */
+	WL_EVENT_SEND, /* a TCP or AF_XDP send call */
+	WL_EVENT_QUEUED, /* the stack gave a packet to a NIC's qdisc */
+	WL_EVENT_POSTED, /* its driver has it */
 	WL_EVENT_DOORBELL, /* the NIC was told of what was posted */
-	WL_EVENT_ARRIVAL, /* the kernel picked a datagram up */
-	WL_EVENT_RECEIVE, /* a receive call returned it */
-	WL_EVENT_POLL_END, /* this CPU's arrivals are now readable */
 	WL_EVENT_KICK, /* a copy-mode AF_XDP send reached a virtual NIC */
+	WL_EVENT_ARRIVAL, /* a driver handed a packet over */
+	WL_EVENT_MOVED, /* another poll has taken that packet on */
+	WL_EVENT_POLL_END, /* this CPU's arrivals are now readable */
+	WL_EVENT_HOLE_FILLED, /* TCP got the segment that later ones waited for */
+	WL_EVENT_RECEIVE, /* a receive call returned */
 	WL_EVENT_HELLO, /* a process made an AF_XDP socket */
 };
 
@@ -23,45 +26,58 @@ enum wl_quality {
 	WL_ABSENT = 2,
 };
 
-/* The program chose its port, as servers do. */
-#define WL_FLAG_CHOSE_PORT 0x01
+/* The socket is a server's: it chose its UDP port, or came from accept(). */
+#define WL_FLAG_SERVES 0x001
 /* RECEIVE: nothing else was waiting. */
-#define WL_FLAG_DRAINED 0x02
-/* SEND: through libwirelat, in copy mode, on our driver. */
-#define WL_FLAG_AF_XDP	   0x04
-#define WL_FLAG_COPY_MODE  0x08
-#define WL_FLAG_OUR_DRIVER 0x10
+#define WL_FLAG_DRAINED 0x002
+/* SEND, RECEIVE: through libwirelat, in copy mode, on our driver. */
+#define WL_FLAG_AF_XDP	   0x004
+#define WL_FLAG_COPY_MODE  0x008
+#define WL_FLAG_OUR_DRIVER 0x010
 /* DOORBELL: the driver refused the packet, which may be posted again. */
-#define WL_FLAG_REFUSED 0x20
+#define WL_FLAG_REFUSED 0x020
+/* The flow's previous message went the same way. */
+#define WL_FLAG_BURST 0x040
+/* It may be the reply to the message that `after` names. */
+#define WL_FLAG_FOLLOWS 0x080
 
-/* A datagram as one host sees it. Ports are in host order. */
-struct wl_message {
+/* Two endpoints, as one host sees them. Ports are in host order. */
+struct wl_flow {
 	struct wl_address local;
 	struct wl_address remote;
 	__u16 local_port;
 	__u16 remote_port;
-	__u16 length;
-	__u16 ip_id;
-	__u32 digest;
 	__u32 netns; /* inode number */
 };
 
+/* A datagram, or a run of a TCP stream's bytes. */
+struct wl_message {
+	struct wl_flow flow;
+	__u32 key; /* UDP: the digest. TCP: the first byte's sequence number. */
+	__u32 length;
+	__u32 after; /* UDP: a digest. TCP: where the other stream stood. */
+	__u16 ip_id; /* of a UDP datagram over IPv4 */
+	__u16 is_tcp;
+};
+
 /*
- * Times are CLOCK_MONOTONIC nanoseconds.
+ * Times are CLOCK_MONOTONIC nanoseconds, and 0 where there is none.
  *
- * kind      time              since              until
- * SEND      call entered                         AF_XDP: kick returned
- * ARRIVAL   frame first seen  interrupt or poll
- * RECEIVE   call returned     last wait began    last wait ended
+ * kind     time           entered   since              until
+ * SEND     call entered             last woken         call returned
+ * QUEUED   now            UDP call
+ * ARRIVAL  now                      interrupt or poll
+ * RECEIVE  call returned  the call  last made runnable end of the wait for it
  *
- * A socket's RECEIVE knows only the local port, length and digest of its message.
+ * Calls on sockets know only the ports of their flow.
  */
 struct wl_event {
 	__u64 time;
 	__u64 since;
 	__u64 until;
+	__u64 running; /* RECEIVE: the thread last got a CPU */
 	union {
-		__u64 entered; /* RECEIVE: 0 if before tracing began */
+		__u64 entered;
 		__u64 socket; /* KICK, AF_XDP SEND: inode number */
 		__u64 ring; /* POSTED, DOORBELL: the same for both */
 	};

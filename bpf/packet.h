@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The one UDP frame parser, for the XDP program, the probes and user space. */
+/* The one frame parser, for the XDP program, the probes and user space. */
 #ifndef WIRELAT_BPF_PACKET_H
 #define WIRELAT_BPF_PACKET_H
 
+/* Or <asm/swab.h> would put the host's assembly in BPF programs. */
+#define __HAVE_BUILTIN_BSWAP32__
 #include <asm/byteorder.h>
 #include <linux/if_ether.h>
 #include <linux/stddef.h>
@@ -19,10 +21,14 @@
 #define WL_IPV4_OFFSET_MASK    0x1fff
 #define WL_IPV4_MAX_HEADER     60
 #define WL_IPV4_MAPPED	       0xffff
+#define WL_IPV6_MORE_FRAGMENTS 0x0001
+#define WL_IPV6_OFFSET_MASK    0xfff8
+#define WL_PROTO_TCP	       6
 #define WL_PROTO_UDP	       17
+#define WL_PROTO_FRAGMENT      44
 
 /*
- * The UAPI's IP and UDP headers clash with libc's, and assume an alignment that
+ * The UAPI's IP, TCP and UDP headers clash with libc's, and assume an alignment that
  * a frame in a UMEM does not have.
  */
 struct wl_vlan_header {
@@ -52,6 +58,23 @@ struct wl_ipv6_header {
 	__be32 destination[4];
 } __packed;
 
+struct wl_fragment_header {
+	__u8 protocol;
+	__u8 reserved;
+	__be16 fragment;
+	__be32 id;
+} __packed;
+
+/* As far as we read it. */
+struct wl_tcp_header {
+	__be16 source;
+	__be16 destination;
+	__be32 seq;
+	__be32 ack;
+	__u8 words; /* in the upper half */
+	__u8 flags;
+} __packed;
+
 struct wl_udp_header {
 	__be16 source;
 	__be16 destination;
@@ -62,7 +85,7 @@ struct wl_udp_header {
 #define WL_MAX_L2_HEADER \
 	(ETH_HLEN + WL_MAX_VLAN_TAGS * sizeof(struct wl_vlan_header))
 #define WL_MAX_HEADERS \
-	(WL_MAX_L2_HEADER + WL_IPV4_MAX_HEADER + sizeof(struct wl_udp_header))
+	(WL_MAX_L2_HEADER + WL_IPV4_MAX_HEADER + sizeof(struct wl_tcp_header))
 
 /* An IPv6 address, or an IPv4 address as ::ffff:a.b.c.d. */
 struct wl_address {
@@ -70,7 +93,7 @@ struct wl_address {
 };
 
 /* Numbers are in host order, and offsets count from where parsing began. */
-struct wl_datagram {
+struct wl_headers {
 	struct wl_address source;
 	struct wl_address destination;
 	__u16 source_port;
@@ -80,11 +103,16 @@ struct wl_datagram {
 	__u16 payload_offset;
 	__u16 payload_length; /* as declared: the frame may hold less */
 	__u32 vlan; /* see wl_vlan_push(); 0 when untagged */
+	__u32 fragment_id;
+	__u32 seq; /* TCP */
+	__u32 ack;
 };
 
 enum wl_parse_result {
 	WL_PARSE_UDP,
-	WL_PARSE_FRAGMENT, /* the first fragment of a UDP datagram */
+	WL_PARSE_TCP,
+	WL_PARSE_FIRST_FRAGMENT, /* of a UDP datagram */
+	WL_PARSE_LAST_FRAGMENT, /* likewise; it has no ports or length */
 	WL_PARSE_OTHER,
 };
 
@@ -122,7 +150,7 @@ static __always_inline int wl_address_is_ipv4(const struct wl_address *address)
 /* @room is what the IP header says follows it. */
 static __always_inline enum wl_parse_result
 wl_parse_udp(const __u8 *at, const __u8 *end, __u32 offset, __u32 room,
-	     struct wl_datagram *out)
+	     struct wl_headers *out)
 {
 	const struct wl_udp_header *udp = (const struct wl_udp_header *)at;
 	__u32 length;
@@ -142,43 +170,99 @@ wl_parse_udp(const __u8 *at, const __u8 *end, __u32 offset, __u32 room,
 }
 
 static __always_inline enum wl_parse_result
+wl_parse_tcp(const __u8 *at, const __u8 *end, __u32 offset, __u32 room,
+	     struct wl_headers *out)
+{
+	const struct wl_tcp_header *tcp = (const struct wl_tcp_header *)at;
+	__u32 header;
+
+	if (at + sizeof(*tcp) > end)
+		return WL_PARSE_OTHER;
+
+	header = (tcp->words >> 4) * sizeof(__u32);
+	if (header < sizeof(*tcp) || header > room)
+		return WL_PARSE_OTHER;
+
+	out->source_port = __be16_to_cpu(tcp->source);
+	out->destination_port = __be16_to_cpu(tcp->destination);
+	out->seq = __be32_to_cpu(tcp->seq);
+	out->ack = __be32_to_cpu(tcp->ack);
+	out->payload_offset = offset + header;
+	out->payload_length = room - header;
+	return WL_PARSE_TCP;
+}
+
+/* What an IP header says of the bytes after it. */
+struct wl_ip_payload {
+	__u32 offset;
+	__u32 room;
+	__u8 protocol;
+	__u8 is_later_fragment;
+	__u8 has_more_fragments;
+};
+
+static __always_inline enum wl_parse_result
+wl_parse_transport(const __u8 *at, const __u8 *end,
+		   const struct wl_ip_payload *ip, struct wl_headers *out)
+{
+	if (!ip->is_later_fragment && !ip->has_more_fragments) {
+		if (ip->protocol == WL_PROTO_UDP)
+			return wl_parse_udp(at, end, ip->offset, ip->room, out);
+		if (ip->protocol == WL_PROTO_TCP)
+			return wl_parse_tcp(at, end, ip->offset, ip->room, out);
+	}
+	if (ip->protocol != WL_PROTO_UDP)
+		return WL_PARSE_OTHER;
+	if (!ip->has_more_fragments)
+		return WL_PARSE_LAST_FRAGMENT;
+	if (!ip->is_later_fragment &&
+	    wl_parse_udp(at, end, ip->offset, ETH_MAX_MTU, out) == WL_PARSE_UDP)
+		return WL_PARSE_FIRST_FRAGMENT;
+	return WL_PARSE_OTHER;
+}
+
+static __always_inline enum wl_parse_result
 wl_parse_ipv4(const __u8 *at, const __u8 *end, __u32 offset,
-	      struct wl_datagram *out)
+	      struct wl_headers *out)
 {
 	const struct wl_ipv4_header *ip = (const struct wl_ipv4_header *)at;
+	struct wl_ip_payload payload;
 	__u32 header, length, fragment;
 
-	if (at + sizeof(*ip) > end || ip->protocol != WL_PROTO_UDP)
+	if (at + sizeof(*ip) > end)
 		return WL_PARSE_OTHER;
 
 	header = (ip->version_and_words & 0xf) * sizeof(__u32);
 	length = __be16_to_cpu(ip->length);
-	fragment = __be16_to_cpu(ip->fragment);
 	if (ip->version_and_words >> 4 != 4 || header < sizeof(*ip) ||
-	    length < header || (fragment & WL_IPV4_OFFSET_MASK))
+	    length < header)
 		return WL_PARSE_OTHER;
 
 	wl_address_from_ipv4(&out->source, ip->source);
 	wl_address_from_ipv4(&out->destination, ip->destination);
 	out->ip_id = __be16_to_cpu(ip->id);
-	if (!(fragment & WL_IPV4_MORE_FRAGMENTS))
-		return wl_parse_udp(at + header, end, offset + header,
-				    length - header, out);
+	out->fragment_id = out->ip_id;
 
-	if (wl_parse_udp(at + header, end, offset + header, ETH_MAX_MTU, out) !=
-	    WL_PARSE_UDP)
-		return WL_PARSE_OTHER;
-	return WL_PARSE_FRAGMENT;
+	fragment = __be16_to_cpu(ip->fragment);
+	payload.offset = offset + header;
+	payload.room = length - header;
+	payload.protocol = ip->protocol;
+	payload.is_later_fragment = !!(fragment & WL_IPV4_OFFSET_MASK);
+	payload.has_more_fragments = !!(fragment & WL_IPV4_MORE_FRAGMENTS);
+	return wl_parse_transport(at + header, end, &payload, out);
 }
 
+/* Of the extension headers, it knows only a fragment header that stands alone. */
 static __always_inline enum wl_parse_result
 wl_parse_ipv6(const __u8 *at, const __u8 *end, __u32 offset,
-	      struct wl_datagram *out)
+	      struct wl_headers *out)
 {
 	const struct wl_ipv6_header *ip = (const struct wl_ipv6_header *)at;
+	const struct wl_fragment_header *extension;
+	struct wl_ip_payload payload = {};
+	__u32 fragment;
 
-	if (at + sizeof(*ip) > end || at[0] >> 4 != 6 ||
-	    ip->protocol != WL_PROTO_UDP)
+	if (at + sizeof(*ip) > end || at[0] >> 4 != 6)
 		return WL_PARSE_OTHER;
 
 	for (int i = 0; i < 4; i++) {
@@ -192,14 +276,32 @@ wl_parse_ipv6(const __u8 *at, const __u8 *end, __u32 offset,
 	    wl_address_is_ipv4(&out->destination))
 		return WL_PARSE_OTHER;
 
-	return wl_parse_udp(at + sizeof(*ip), end, offset + sizeof(*ip),
-			    __be16_to_cpu(ip->length), out);
+	at += sizeof(*ip);
+	payload.offset = offset + sizeof(*ip);
+	payload.room = __be16_to_cpu(ip->length);
+	payload.protocol = ip->protocol;
+	if (payload.protocol != WL_PROTO_FRAGMENT)
+		return wl_parse_transport(at, end, &payload, out);
+
+	extension = (const struct wl_fragment_header *)at;
+	if (at + sizeof(*extension) > end)
+		return WL_PARSE_OTHER;
+
+	fragment = __be16_to_cpu(extension->fragment);
+	out->fragment_id = __be32_to_cpu(extension->id);
+	payload.offset += sizeof(*extension);
+	payload.protocol = extension->protocol;
+	payload.is_later_fragment = !!(fragment & WL_IPV6_OFFSET_MASK);
+	payload.has_more_fragments = !!(fragment & WL_IPV6_MORE_FRAGMENTS);
+	if (!payload.is_later_fragment && !payload.has_more_fragments)
+		return WL_PARSE_OTHER;
+	return wl_parse_transport(at + sizeof(*extension), end, &payload, out);
 }
 
 /* Parses what follows an Ethernet header whose type field is @protocol. */
 static __always_inline enum wl_parse_result
 wl_parse_network(const __u8 *start, const __u8 *end, __u32 offset,
-		 __be16 protocol, struct wl_datagram *out)
+		 __be16 protocol, struct wl_headers *out)
 {
 	const struct wl_vlan_header *tag;
 
@@ -229,7 +331,7 @@ wl_parse_network(const __u8 *start, const __u8 *end, __u32 offset,
 
 /* Reads headers only, and nothing at or past @end. */
 static __always_inline enum wl_parse_result
-wl_parse_frame(const __u8 *start, const __u8 *end, struct wl_datagram *out)
+wl_parse_frame(const __u8 *start, const __u8 *end, struct wl_headers *out)
 {
 	if (start + ETH_HLEN > end)
 		return WL_PARSE_OTHER;

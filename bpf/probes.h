@@ -3,26 +3,33 @@
 #ifndef WIRELAT_BPF_PROBES_H
 #define WIRELAT_BPF_PROBES_H
 
-#include "event.h"
+#include "sampling.h"
 
-#define WL_SYSCALL_LIMIT 512
+#define WL_SYSCALL_LIMIT  512
+#define WL_MAX_NAMESPACES 8
+#define WL_PORTS	  65536
+#define WL_MAX_DROP_KINDS 1024
 
 /* What a system call means to us. The loader knows this machine's numbers. */
 enum wl_call {
 	WL_CALL_OTHER,
 	WL_CALL_SOCKET,
 	WL_CALL_WAIT,
+	WL_CALL_RING, /* io_uring_enter */
 	WL_CALL_SEND,
 	WL_CALL_READ,
 	WL_CALL_READV,
 	WL_CALL_RECVFROM,
 	WL_CALL_RECVMSG,
 	WL_CALL_RECVMMSG,
+	WL_CALL_SENDMMSG,
 };
 
 /* Zero matches everything. */
 struct wl_scope {
-	__u32 netns;
+	__u32 netns
+		[WL_MAX_NAMESPACES]; /* with none, every device but a veth is a NIC */
+	__u32 confines_sockets; /* and not only NICs, to those namespaces */
 	__u32 ifindex;
 	__u32 pid;
 	__u16 port;
@@ -32,7 +39,16 @@ struct wl_scope {
 static __always_inline int wl_has_netns(const volatile struct wl_scope *scope,
 					__u32 netns)
 {
-	return !scope->netns || netns == scope->netns;
+	for (int i = 0; i < WL_MAX_NAMESPACES && scope->netns[i]; i++)
+		if (scope->netns[i] == netns)
+			return 1;
+	return !scope->netns[0];
+}
+
+static __always_inline int wl_has_socket(const volatile struct wl_scope *scope,
+					 __u32 netns)
+{
+	return !scope->confines_sockets || wl_has_netns(scope, netns);
 }
 
 static __always_inline int wl_has_device(const volatile struct wl_scope *scope,
@@ -48,19 +64,44 @@ static __always_inline int wl_has_ports(const volatile struct wl_scope *scope,
 	return !scope->port || one == scope->port || other == scope->port;
 }
 
+/* Fixed at load time. */
 struct wl_probe_config {
 	struct wl_scope scope;
 	__u32 pid_namespace; /* the recorder's, in which pids are given */
+	__u32 has_kfuncs; /* those in kfunc_test.bpf.c */
 	__u8 calls[WL_SYSCALL_LIMIT];
+};
+
+/* Changed by the recorder as it goes. */
+struct wl_probe_control {
+	__u32 sample; /* one message in this many */
+
+	/*
+	 * libwirelat samples nothing, so its ports are traced whole. So is every
+	 * port between a hello and the recorder's search for the new one.
+	 */
+	__u32 hellos;
+	__u32 hellos_answered;
+	__u32 has_library_ports;
+	__u8 library_ports[WL_PORTS / 8];
 };
 
 /* Datagrams in scope that the probes cannot follow. */
 enum wl_skip {
-	WL_SKIP_FRAGMENTED,
-	WL_SKIP_COALESCED,
+	WL_SKIP_FRAGMENTS_REORDERED,
 	WL_SKIP_UNREADABLE,
 	WL_SKIP_NO_SEND_CALL,
+	WL_SKIP_DROPS_UNLISTED,
 	WL_SKIP_REASONS,
+};
+
+/* Packets that the kernel dropped are counted under this. */
+struct wl_drop_key {
+	struct wl_address source;
+	struct wl_address destination;
+	__u16 port; /* the destination's */
+	__u16 is_tcp;
+	__u32 reason;
 };
 
 #endif

@@ -18,7 +18,7 @@
 struct wl_claim {
 	__u32 version;
 	__u32 attached_by_library; /* so the next clean exit detaches it */
-	__u32 vlan; /* as in struct wl_datagram */
+	__u32 vlan; /* as in struct wl_headers */
 	__u16 port;
 	__u16 max_frame; /* AF_XDP would drop a longer frame */
 	__u8 mac[ETH_ALEN];

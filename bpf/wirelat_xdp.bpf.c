@@ -49,7 +49,7 @@ int wirelat_xdp(struct xdp_md *ctx)
 {
 	const __u8 *frame = (const __u8 *)(long)ctx->data;
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
-	struct wl_datagram datagram;
+	struct wl_headers datagram;
 
 	if (wl_parse_frame(frame, end, &datagram) != WL_PARSE_UDP ||
 	    datagram.destination_port != claim.port)

@@ -13,6 +13,7 @@ from typing import Any
 from testbed import Host, Process, Testbed, Word, run
 
 PORT = 11111
+EVERY_MESSAGE = ("--sample", 1)
 CLIENT_CPU = min(os.sched_getaffinity(0))
 SERVER_CPU = max(os.sched_getaffinity(0))
 SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
@@ -79,5 +80,12 @@ def recording(lab: Testbed, folder: Path, *options: Word) -> Iterator[tuple[Path
         yield files
 
 
-def report(*files: Path) -> Any:
-    return json.loads(run("latency-breakdown", "report", "--json", *files).stdout)
+@contextmanager
+def recording_as_one(lab: Testbed, file: Path, *options: Word) -> Iterator[Path]:
+    """Record both hosts at once, so that each step passes one probe, as on two machines."""
+    with stopping(start_recorder(lab.a, file, "--netns", lab.b.netns, *options)):
+        yield file
+
+
+def report(*files: Path, check: bool = True) -> Any:
+    return json.loads(run("latency-breakdown", "report", "--json", *files, check=check).stdout)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from jobs import ping, ping_command, recording, start_server, stopping
+from jobs import EVERY_MESSAGE, ping, ping_command, recording, start_server, stopping
 from testbed import IN_VM, Testbed, open_testbed, run
 
 ENGINES = {"udp": "Kernel UDP", "xsk": "AF_XDP"}
@@ -23,7 +23,10 @@ def show_round_trips(lab: Testbed) -> None:
 
 
 def show_breakdown(lab: Testbed, engine: str, folder: Path) -> None:
-    with recording(lab, folder) as files, stopping(start_server(lab, "--engine", engine)):
+    with (
+        recording(lab, folder, *EVERY_MESSAGE) as files,
+        stopping(start_server(lab, "--engine", engine)),
+    ):
         lab.a.run(*ping_command(lab, "--engine", engine, "-c", EXCHANGES, "-w", 0))
     print(f"\n## {ENGINES[engine]}, traced at both ends")
     print(run("latency-breakdown", "report", *files).stdout, end="", flush=True)

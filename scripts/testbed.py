@@ -164,33 +164,57 @@ class Testbed:
 
     a: Host
     b: Host
+    hop: Host | None = None
+    """A bridge between the two, with the ports to_a and to_b."""
 
 
-def _cable_with_veth(a: Host, b: Host, queues: int) -> None:
-    for host in (a, b):
-        run("ip", "netns", "add", host.netns)
-        host.cleanup.callback(run, "ip", "netns", "del", host.netns)
+def add_host(cleanup: ExitStack, name: str, address: str = "", address6: str = "") -> Host:
+    """Make a private namespace."""
+    host = Host(f"wirelat-{os.getpid()}-{os.urandom(2).hex()}-{name}", address, address6, cleanup)
+    run("ip", "netns", "add", host.netns)
+    cleanup.callback(run, "ip", "netns", "del", host.netns)
+    host.run("ip", "link", "set", "lo", "up")
+    return host
+
+
+def add_veth(one: tuple[Host, str], other: tuple[Host, str], queues: int = 1) -> None:
+    """Cable two hosts, each with its name for its end, and bring the link up."""
     shape = ["numrxqueues", str(queues), "numtxqueues", str(queues)]
-    peer = ["peer", "name", b.interface, "netns", b.netns, *shape]
-    a.run("ip", "link", "add", a.interface, *shape, "type", "veth", *peer)
-    for host in (a, b):
-        host.run("ip", "address", "add", f"{host.address}/24", "dev", host.interface)
-        host.run("ip", "address", "add", f"{host.address6}/64", "dev", host.interface, "nodad")
-        host.run("ip", "link", "set", "lo", "up")
-        host.run("ip", "link", "set", host.interface, "up")
+    peer = ["peer", "name", other[1], "netns", other[0].netns, *shape]
+    one[0].run("ip", "link", "add", one[1], *shape, "type", "veth", *peer)
+    for host, name in (one, other):
+        host.run("ip", "link", "set", name, "up")
     wait_until(
-        lambda: all("state UP" in h.run("ip", "link", "show", h.interface).stdout for h in (a, b)),
+        lambda: all("state UP" in h.run("ip", "link", "show", n).stdout for h, n in (one, other)),
         "the veth pair to come up",
     )
 
 
+def add_bridge(host: Host, *ports: str) -> None:
+    host.run("ip", "link", "add", "bridge0", "up", "type", "bridge")
+    for port in ports:
+        host.run("ip", "link", "set", port, "master", "bridge0")
+
+
 @contextmanager
-def open_testbed(queues: int = 1) -> Iterator[Testbed]:
+def open_testbed(queues: int = 1, with_hop: bool = False) -> Iterator[Testbed]:
     """Yield the two hosts. On exit their processes end and private namespaces go."""
+    addresses = {"a": ("198.18.0.1", "2001:2::1"), "b": ("198.18.0.2", "2001:2::2")}
     with ExitStack() as cleanup:
-        prefix = "" if IN_VM else f"wirelat-{os.getpid()}-{os.urandom(2).hex()}-"
-        a = Host(f"{prefix}a", "198.18.0.1", "2001:2::1", cleanup)
-        b = Host(f"{prefix}b", "198.18.0.2", "2001:2::2", cleanup)
-        if not IN_VM:
-            _cable_with_veth(a, b, queues)
-        yield Testbed(a, b)
+        if IN_VM:
+            a, b = (Host(name, *both, cleanup) for name, both in addresses.items())
+            yield Testbed(a, b)
+            return
+
+        a, b = (add_host(cleanup, name, *both) for name, both in addresses.items())
+        hop = add_host(cleanup, "hop") if with_hop else None
+        if hop:
+            add_veth((a, a.interface), (hop, "to_a"))
+            add_veth((b, b.interface), (hop, "to_b"))
+            add_bridge(hop, "to_a", "to_b")
+        else:
+            add_veth((a, a.interface), (b, b.interface), queues)
+        for host in (a, b):
+            host.run("ip", "address", "add", f"{host.address}/24", "dev", host.interface)
+            host.run("ip", "address", "add", f"{host.address6}/64", "dev", host.interface, "nodad")
+        yield Testbed(a, b, hop)

@@ -2,9 +2,15 @@
 add_library(trace_logic STATIC
     collect/assembler.cpp
     collect/flows.cpp
+    collect/governor.cpp
+    collect/receives.cpp
+    collect/sends.cpp
     join/clocks.cpp
     join/conversations.cpp
+    join/exchanges.cpp
     join/join.cpp
+    join/landmarks.cpp
+    join/transits.cpp
     report/breakdown.cpp
     report/csv.cpp
     report/gaps_text.cpp
@@ -12,6 +18,7 @@ add_library(trace_logic STATIC
     report/text.cpp
     store/database.cpp
     store/reader.cpp
+    store/rotation.cpp
     store/writer.cpp)
 target_link_libraries(trace_logic PUBLIC wirelat_measure PkgConfig::sqlite3)
 
@@ -22,4 +29,4 @@ add_executable(latency-breakdown
     collect/stamp_rings.cpp
     main.cpp
     report/report.cpp)
-target_link_libraries(latency-breakdown PRIVATE trace_logic probes_skeleton wirelat_cli)
+target_link_libraries(latency-breakdown PRIVATE trace_logic kfunc_test_skeleton probes_skeleton wirelat_cli)

@@ -23,15 +23,21 @@ def run(lab: Testbed, _rounds: int) -> None:
             _, memory = usage(lab.a, *jobs.ping_command(lab, "-c", count))
             print(f"  {count:>12,} exchanges {memory:>6.1f} MiB")
 
-    print("latency-breakdown on afxdp-pingpong at full speed, every message kept")
-    for count in (100_000, 3_000_000):
+    print("latency-breakdown --sample 1 on each end of a ping-pong at full speed")
+    for engine, count in (("udp", 1_000_000), ("xsk", 1_000_000), ("xsk", 10_000_000)):
         with tempfile.TemporaryDirectory() as folder:
-            with jobs.recording(lab, Path(folder)) as files, jobs.stopping(jobs.start_server(lab)):
-                jobs.ping(lab, "-c", count, "-w", 0, timeout=300)
-            matched = jobs.report(*files)["exchanges"]
+            with (
+                jobs.recording(
+                    lab, Path(folder), *jobs.EVERY_MESSAGE, "--max-size", "10GB"
+                ) as files,
+                jobs.stopping(jobs.start_server(lab, "--engine", engine)),
+            ):
+                jobs.ping(lab, "--engine", engine, "-c", count, "-w", 0, timeout=600)
+            result = jobs.report(*files)
+            lost = sum(file["left_out"]["lost_events"] for file in result["recordings"])
             seconds, memory = usage(lab.a, "latency-breakdown", "report", *files)
             print(
-                f"  {count:>12,} exchanges: {matched / count:.3%} matched,"
-                f" {files[0].stat().st_size / count:.0f} bytes each in a recording,"
-                f" report in {seconds:.2f} s and {memory:.0f} MiB"
+                f"  {engine} {count:>10,} exchanges: {result['exchanges'] / count:.3%} matched,"
+                f" {lost:,} events lost, {files[0].stat().st_size / count:.0f} bytes each a host;"
+                f" report joins {result['exchanges'] / seconds:,.0f} a second in {memory:.0f} MiB"
             )

@@ -1,7 +1,10 @@
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing)
+
 add_executable(library-client library_client.c)
 target_link_libraries(library-client PRIVATE wirelat)
 
-add_executable(socket-server socket_server.c)
-target_compile_definitions(socket-server PRIVATE _GNU_SOURCE)
+add_executable(socket-echo socket_echo.c)
+target_compile_definitions(socket-echo PRIVATE _GNU_SOURCE)
+target_link_libraries(socket-echo PRIVATE PkgConfig::liburing)
 
 wirelat_bpf_object(neighbour neighbour.bpf.c ${PROJECT_BINARY_DIR}/tests)

@@ -10,7 +10,7 @@
 SEC("xdp")
 int firewall(struct xdp_md *ctx)
 {
-	struct wl_datagram datagram;
+	struct wl_headers datagram;
 
 	if (wl_parse_frame((const __u8 *)(long)ctx->data,
 			   (const __u8 *)(long)ctx->data_end,

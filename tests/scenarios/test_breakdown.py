@@ -3,49 +3,38 @@ import io
 import os
 import shutil
 import signal
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import jobs
-from jobs import PORT, ping, recording, report, start_recorder, start_server, stopping
-from testbed import BUILD, IN_VM, run, wait_until
+from jobs import (
+    EVERY_MESSAGE,
+    PORT,
+    ping,
+    recording,
+    report,
+    start_recorder,
+    start_server,
+    stopping,
+)
+from testbed import IN_VM, run, wait_until
 
-from .checks import assert_clean, assert_fails, assert_ordinary_traffic, sockperf_message
+from .checks import assert_clean, assert_fails, assert_ordinary_traffic
+from .tracing import SOCKET_ECHO, connect, exchange, median, query, start_echo
 
-SOCKET_SERVER = BUILD / "tests" / "socket-server"
 COUNT = 2000 if IN_VM else 30_000
 SEGMENTS = ("app", "kernel", "fabric")
 
 
-def trace(lab, folder, *server_options, client_options=("-c", COUNT), record_options=()):
+def trace(lab, folder, *server_options, client_options=("-c", COUNT), record_options=EVERY_MESSAGE):
     with (
         recording(lab, folder, *record_options) as files,
         stopping(start_server(lab, *server_options)),
     ):
         pinged = ping(lab, "-w", 0, *client_options)
     return files, pinged
-
-
-def trace_socket_server(lab, folder, *arguments, count=200):
-    lab.a.run("ping", "-c1", lab.b.address)
-    with recording(lab, folder) as files:
-        server = lab.b.start(SOCKET_SERVER, *arguments).wait_for("listening")
-        assert_clean(ping(lab, "-c", count, "-w", 0, "-s", "14-300"), count)
-        server.stop(signal.SIGKILL)
-    return report(*files)
-
-
-def median(result, segment):
-    return result["segments_ns"][segment]["p50"]
-
-
-def query(file, sql):
-    with closing(sqlite3.connect(file)) as database:
-        return database.execute(sql).fetchall()
 
 
 @pytest.mark.everywhere
@@ -83,12 +72,12 @@ def test_exchanges_match_add_up_and_agree_with_the_client(lab, tmp_path, engine)
 @pytest.mark.everywhere
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
 def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
-    delay = 10_000_000 if IN_VM else 500_000
+    delay = 20_000_000 if IN_VM else 500_000
 
     def with_delay(nanoseconds):
         server = ("--engine", engine, "--delay", f"{nanoseconds}ns")
         return report(
-            *trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 150))[0]
+            *trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 60))[0]
         )
 
     before, after = with_delay(0), with_delay(delay)
@@ -97,30 +86,19 @@ def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
     assert after["legs_ns"]["server_app"]["min"] >= delay
 
 
-def test_unmodified_sockperf_that_was_running_before(lab, tmp_path):
-    with stopping(jobs.start_sockperf_server(lab)):
-        lab.a.run("ping", "-c1", lab.b.address)
-        with recording(lab, tmp_path) as files:
-            pinged = jobs.sockperf_ping(lab, "-t", 1, "--dontwarmup")
-    result = report(*files)
-    assert result["exchanges"] >= 0.999 * pinged["received"]
-    assert median(result, "total") == pytest.approx(pinged["rtt_ns"]["p50"], rel=0.25)
-    assert median(result, "kernel") > 5 * median(result, "app")
-
-
 def test_recording_starts_and_ends_in_the_middle_of_traffic(lab, tmp_path):
     with stopping(start_server(lab, "--delay", "100us")):
         client = lab.a.start(*jobs.ping_command(lab, "-t", 60, address=lab.b.address6))
         client.wait_for("pinging")
         time.sleep(1)
-        with recording(lab, tmp_path) as files:
+        with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
             time.sleep(0.7)
         client.stop()
     result = report(*files)
     assert result["exchanges"] > 1000
     assert result["flows"][0]["server"]["address"] == lab.b.address6
     assert (
-        result["unmatched"] - result["unmatched_by_reason"]["server_not_recording"]
+        result["unmatched"] - result["unmatched_by_reason"]["peer_not_recording"]
         < 0.05 * result["exchanges"]
     )
     assert median(result, "app") == pytest.approx(100_000, rel=0.05)
@@ -138,47 +116,6 @@ def test_one_recording_of_both_ends(lab, tmp_path):
     assert report(file)["exchanges"] >= 900
 
 
-@pytest.mark.parametrize("calls", ["from", "msg", "mmsg", "rw", "rwv"])
-def test_each_way_to_receive_and_send(lab, tmp_path, calls):
-    result = trace_socket_server(lab, tmp_path, calls, "block", 0)
-    assert (result["exchanges"], result["unmatched"]) == (200, 0)
-
-
-@pytest.mark.parametrize("wait", ["block", "poll", "epoll"])
-def test_waking_up_is_kernel_time_and_a_busy_reader_is_app_time(lab, tmp_path, wait):
-    prompt = trace_socket_server(lab, tmp_path, "from", wait, 0)["legs_ns"]
-    assert prompt["server_backlog"]["p50"] < prompt["server_receive"]["p50"]
-
-    busy = trace_socket_server(lab, tmp_path, "from", wait, 5, count=60)
-    assert busy["legs_ns"]["server_backlog"]["p50"] == pytest.approx(5e6, rel=0.1)
-    assert median(busy, "kernel") < 0.5e6
-
-
-@pytest.mark.vm
-def test_a_slow_qdisc_is_kernel_time(lab, tmp_path):
-    lab.a.run("tc", "qdisc", "add", "dev", "eth0", "root", "netem", "delay", "20ms")
-    lab.a.cleanup.callback(lab.a.run, "tc", "qdisc", "del", "dev", "eth0", "root")
-    files, _ = trace(lab, tmp_path, "--engine", "udp", client_options=("--engine", "udp", "-c", 40))
-    result = report(*files)
-    assert result["legs_ns"]["client_send"]["p50"] == pytest.approx(20e6, rel=0.1)
-    assert median(result, "app") + median(result, "fabric") < 2e6
-
-
-@pytest.mark.vm
-def test_a_busy_polled_packet_has_no_interrupt(lab, tmp_path):
-    for host in (lab.a, lab.b):
-        for name, value in (("napi_defer_hard_irqs", 100), ("gro_flush_timeout", 10**8)):
-            setting = f"echo $0 >/sys/class/net/eth0/{name}"
-            in_its_sysfs = ("ip", "netns", "exec", host.netns, "sh", "-c", setting)
-            host.cleanup.callback(run, *in_its_sysfs, 0)
-            run(*in_its_sysfs, value)
-    polling = ("--wait", "busy-poll")
-    files, _ = trace(lab, tmp_path, *polling, client_options=(*polling, "-c", 500))
-    result = report(*files)
-    assert result["exchanges"] == 500
-    assert result["stamps"]["interrupt"]["absent"] > 900
-
-
 def test_identical_payloads_in_lockstep(lab, tmp_path):
     server, client = lab.b.open_socket(), lab.a.open_socket()
     server.bind((lab.b.address, PORT))
@@ -192,28 +129,11 @@ def test_identical_payloads_in_lockstep(lab, tmp_path):
     assert all(b"secret" not in file.read_bytes() for file in files)
 
 
-def test_what_cannot_be_followed_is_counted(lab, tmp_path):
-    client = lab.a.open_socket()
-    with recording(lab, tmp_path) as files, stopping(start_server(lab, "--engine", "udp")):
-        ping(lab, "-c", 10, "-w", 0)
-        lab.a.run("ping", "-c1", lab.b.address)
-        client.sendto(sockperf_message(flags=1), (lab.b.address, PORT))
-        client.sendto(sockperf_message(flags=1, size=4000), (lab.b.address, PORT))
-        client.sendto(b"nobody listens", (lab.b.address, PORT + 1))
-        time.sleep(0.1)
-    result = report(*files)
-    assert result["unmatched_by_reason"]["no_reply"] == result["unmatched"] == 1
-    assert result["one_sided_messages"] == 1
-    client_side, server_side = (file["left_out"] for file in result["recordings"])
-    assert client_side["fragmented"] == server_side["fragmented"] == server_side["never_read"] == 1
-    assert "1  fragmented datagrams" in run("latency-breakdown", "report", *files).stdout
-
-
 def test_a_recorder_that_falls_behind_counts_its_losses(lab, tmp_path):
     files = (tmp_path / "a.db", tmp_path / "b.db")
     with (
-        stopping(start_recorder(lab.a, files[0])) as stalled,
-        stopping(start_recorder(lab.b, files[1])),
+        stopping(start_recorder(lab.a, files[0], *EVERY_MESSAGE)) as stalled,
+        stopping(start_recorder(lab.b, files[1], *EVERY_MESSAGE)),
         stopping(start_server(lab)),
     ):
         client = lab.a.start(*jobs.ping_command(lab, "-w", 0, "-c", 400_000)).wait_for("pinging")
@@ -276,7 +196,7 @@ def test_filters(lab, tmp_path, engine, by):
 
 
 def test_two_recorders_share_a_port(lab, tmp_path):
-    with stopping(start_recorder(lab.b, tmp_path / "second.db")):
+    with stopping(start_recorder(lab.b, tmp_path / "second.db", *EVERY_MESSAGE)):
         files, _ = trace(lab, tmp_path)
     assert report(*files)["exchanges"] >= 0.999 * COUNT
     assert report(files[0], tmp_path / "second.db")["exchanges"] >= 0.999 * COUNT
@@ -303,16 +223,78 @@ def test_kill_9_of_the_recorder(lab, tmp_path):
 
     assert report(*files)["exchanges"] == 300
     assert "ends early" in run("latency-breakdown", "report", *files).stdout
-    assert_fails(lab.a, ("latency-breakdown", "report", files[0]), "both ends")
     assert report(*trace(lab, tmp_path, client_options=("-c", 300))[0])["exchanges"] == 300
 
 
 def test_a_process_name_stays_text(lab, tmp_path):
-    program = shutil.copy(SOCKET_SERVER, os.fsdecode(bytes(tmp_path) + b"/=\x1b[2J\"\xff\n'"))
+    program = shutil.copy(SOCKET_ECHO, os.fsdecode(bytes(tmp_path) + b"/=\x1b[2J\"\xff\n'"))
     with recording(lab, tmp_path) as files:
-        lab.b.start(program, "from", "block", 0).wait_for("listening")
-        ping(lab, "-c", 10, "-w", 0)
+        lab.b.start(program, "udp", "from", "block", 0, 0).wait_for("listening")
+        exchange(connect(lab.a, "udp", lab.b.address), 10)
     assert report(*files)["flows"][0]["server"]["process"] == "=\x1b[2J\"\ufffd\n'"
     text = run("latency-breakdown", "report", *files).stdout
     assert "\x1b" not in text
     assert "=\\x1b[2J" in text
+
+
+def test_the_default_sample_thins_out_under_load_and_still_matches(lab, tmp_path):
+    options = ("--engine", "udp", "-t", 2)
+    files, pinged = trace(
+        lab, tmp_path, "--engine", "udp", client_options=options, record_options=()
+    )
+    result = report(*files)
+    assert result["sample"] > 1
+    assert 1000 < result["exchanges"] < pinged["received"] / 5
+    assert result["unmatched"] <= 0.01 * result["exchanges"]
+
+
+def test_capabilities_are_enough(lab, tmp_path):
+    files = (tmp_path / "client.db", tmp_path / "server.db")
+    start_echo(lab, "tcp")
+    limited = ("setpriv", "--bounding-set", "-all,+bpf,+perfmon", "latency-breakdown", "record")
+    with (
+        stopping(lab.a.start(*limited, "-o", files[0]).wait_for("recording to")),
+        stopping(lab.b.start(*limited, "-o", files[1]).wait_for("recording to")),
+    ):
+        exchange(connect(lab.a, "tcp", lab.b.address), 50)
+    assert report(*files)["exchanges"] == 50
+
+
+def test_a_recording_rotates_under_its_size(lab, tmp_path):
+    options = (*EVERY_MESSAGE, "--max-size", "8 MB")
+    files, _ = trace(lab, tmp_path, client_options=("-c", 120_000), record_options=options)
+    for file in files:
+        assert file.stat().st_size + Path(f"{file}.1").stat().st_size <= 8e6
+    newer = query(files[0], "SELECT count(*) / 2 FROM messages")[0][0]
+    result = report(*files)
+    assert newer < result["exchanges"] < 120_000
+    assert result["unmatched"] - result["unmatched_by_reason"]["peer_not_recording"] <= 10
+
+    files[0].unlink()
+    record = ("latency-breakdown", "record", "-t", 1, "-o", files[0], "--netns", lab.a.netns)
+    assert_fails(lab.a, record, "client.db.1: it exists")
+
+
+def test_a_cut_file_keeps_what_came_before_the_cut(lab, tmp_path):
+    files, _ = trace(lab, tmp_path)
+    os.truncate(files[0], files[0].stat().st_size * 3 // 4)
+    assert COUNT / 4 < report(*files)["exchanges"] < COUNT
+    assert "client.db is damaged or cut short" in run("latency-breakdown", "report", *files).stdout
+
+
+def test_a_full_disk_keeps_what_was_written(lab, tmp_path):
+    script = """mount -t tmpfs -o size=1m none "$0/small"
+        latency-breakdown record -o "$0/small/a.db" -t 60 --sample 1 --netns "$1"
+        echo "status $?"; cp "$0"/small/a.db* "$0"
+    """
+    (tmp_path / "small").mkdir()
+    recorder = lab.a.start("unshare", "--mount", "sh", "-c", script, tmp_path, lab.a.netns)
+    recorder.wait_for("recording to")
+    with stopping(start_server(lab)):
+        ping(lab, "-c", 1000, "-w", 0)
+        time.sleep(1.2)
+        ping(lab, "-c", 50_000)
+    recorder.wait(20)
+    assert "status 1" in recorder.stdout
+    assert "the disk is full" in recorder.stderr
+    assert report(tmp_path / "a.db")["exchanges"] >= 1000

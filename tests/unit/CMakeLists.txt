@@ -8,6 +8,7 @@ add_executable(unit-tests
     test_histogram.cpp
     test_join.cpp
     test_pingpong.cpp
+    test_sampling.cpp
     test_store.cpp
     test_text.cpp)
 target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_logic wirelat_frame)

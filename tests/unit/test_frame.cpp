@@ -111,7 +111,7 @@ TEST_CASE("the parser stays within any frame")
             frame[dice.between(12, 70)] = dice.between(0, 255);
         frame.resize(dice.between(0, frame.size()));
 
-        wl_datagram datagram{};
+        wl_headers datagram{};
         if (wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) != WL_PARSE_OTHER)
             REQUIRE(datagram.payload_offset <= std::min(frame.size(), WL_MAX_HEADERS));
     }

@@ -13,67 +13,79 @@ namespace {
 const Session session{.host = "host",
                       .kernel = "6.1",
                       .boot_id = "boot",
-                      .sample = 4,
+                      .run = 4,
                       .started = 5,
                       .wall_clock_offset = 6};
 
 uint64_t count_messages(const std::string& path)
 {
     const RecordingReader reader(path);
-    MessageCursor cursor = reader.messages();
+    auto cursor = reader.messages();
     uint64_t count = 0;
     for (Message message; cursor.next(message);)
         count++;
     return count;
 }
 
-void write_messages(RecordingWriter& writer, uint64_t count)
+void write_messages(RecordingWriter& writer, uint64_t count, uint64_t first_id = 1)
 {
-    for (uint64_t id = writer.messages() + 1; count-- != 0; id++)
+    for (uint64_t id = first_id; count-- != 0; id++)
         writer.add(Message{.id = id, .flow = 1});
 }
 
 auto fields(const Message& message)
 {
-    const NicStamp nic = message.nic.value_or(NicStamp{.time = -1});
-    return std::tuple(message.id, message.flow, message.position, message.burst, message.sent,
-                      message.fingerprint.bits(), message.call, message.wait, nic.time, nic.quality,
-                      nic.early, nic.late);
+    const NicStamp nic = message.nic.value_or(NicStamp{.early = -1});
+    return std::tuple(message.id, message.flow, message.flags, message.name(false), message.size,
+                      message.after, message.call, message.stages, nic.quality, nic.early,
+                      nic.late);
 }
 
 } // namespace
 
 TEST_CASE_METHOD(ScratchFolder, "a recording gives back what was written, in order")
 {
-    const Flow flow{1,
-                    4026531840,
-                    {parse_address("2001:2::1"), 1},
-                    {parse_address("198.18.0.2"), 65535},
-                    true,
-                    true,
-                    77,
-                    "'); DROP TABLE flows; --"};
-    const Message with_stamp{
-        2, 1, 9, 3, true, {UINT32_MAX, 1472, 65535}, 1000, NicStamp{1100, WL_BOUNDED, 7, 8}, 4};
+    const Flow flow{.id = 1,
+                    .netns = 4026531840,
+                    .local = {parse_address("2001:2::1"), 1},
+                    .remote = {parse_address("198.18.0.2"), 65535},
+                    .process = "'); DROP TABLE flows; --"};
+    const Message with_stamp{2,
+                             1,
+                             7,
+                             UINT32_MAX,
+                             1472,
+                             2000,
+                             65535,
+                             9,
+                             1000,
+                             NicStamp{WL_BOUNDED, 7, 8},
+                             {1, 2, 3, 4, 5}};
+    const Accounts accounts{{{"lost_events", 3}}, {{{"NO_SOCKET", "udp", "::1", "::2", 9}, 4}}};
     const Message without{.id = 1, .flow = 1};
     {
         RecordingWriter writer(file("a b?.db"), false, session);
         writer.add(flow);
         writer.add(with_stamp);
         writer.add(without);
-        writer.finish(2000, {{"lost_events", 3}});
+        writer.add(SampleStep{100, 8});
+        writer.add(SampleStep{200, 2});
+        writer.finish(2000, accounts);
     }
 
     const RecordingReader reader(file("a b?.db"));
     const Session& read = reader.session();
-    CHECK(std::tuple(read.host, read.boot_id, read.sample, read.started, read.ended,
-                     read.complete) == std::tuple("host", "boot", 4U, 5, 2000, true));
-    CHECK(reader.counters().at("lost_events") == 3);
+    CHECK(std::tuple(read.host, read.boot_id, read.run, read.started, read.ended, read.complete) ==
+          std::tuple("host", "boot", 4, 5, 2000, true));
+    CHECK(reader.accounts().gaps == accounts.gaps);
+    CHECK(reader.accounts().drops == accounts.drops);
+    CHECK(reader.sample_during(150, 250) == 8);
+    CHECK(reader.sample_during(200, 250) == 2);
     CHECK(reader.flows().at(0).process == flow.process);
     CHECK(reader.flows().at(0).local == flow.local);
     CHECK(reader.flows().at(0).remote == flow.remote);
 
-    MessageCursor cursor = reader.messages();
+    auto cursor = reader.messages();
     Message message;
     for (const Message& expected : {without, with_stamp}) {
         REQUIRE(cursor.next(message));
@@ -92,7 +104,7 @@ TEST_CASE_METHOD(ScratchFolder, "an unfinished recording keeps what was checkpoi
             writer.checkpoint(10, {});
         }
         writer.checkpoint(20, {});
-        write_messages(writer, 100);
+        write_messages(writer, 100, 101);
     }
     CHECK(count_messages(file("a.db")) == 100);
     CHECK_FALSE(RecordingReader(file("a.db")).session().complete);
@@ -120,7 +132,7 @@ TEST_CASE_METHOD(ScratchFolder, "a file that is no recording is named as such")
     CHECK_THROWS_WITH(RecordingReader(file("missing")), Contains("No such file"));
 }
 
-TEST_CASE_METHOD(ScratchFolder, "a newer or a cut recording is refused with the remedy")
+TEST_CASE_METHOD(ScratchFolder, "a cut recording keeps its start, and a newer one is refused")
 {
     RecordingWriter writer(file("a.db"), false, session);
     write_messages(writer, 5000);
@@ -128,6 +140,8 @@ TEST_CASE_METHOD(ScratchFolder, "a newer or a cut recording is refused with the 
 
     std::filesystem::copy(file("a.db"), file("cut.db"));
     std::filesystem::resize_file(file("cut.db"), std::filesystem::file_size(file("a.db")) / 2);
+    CHECK(count_messages(file("cut.db")) > 1000);
+    std::filesystem::resize_file(file("cut.db"), 200);
     CHECK_THROWS_WITH(count_messages(file("cut.db")), Contains("copy it again"));
 
     Database(file("a.db")).execute("PRAGMA user_version = 2");

@@ -35,6 +35,15 @@ TEST_CASE("counts are read as people type them")
     CHECK_THROWS_WITH(parse_count("65536", 1, 65535), Contains("give 1 to 65,535"));
 }
 
+TEST_CASE("sizes are read as people type them")
+{
+    for (const char* text : {"500MB", "500 mb", "0.5G", "500,000 kB", "500000000"})
+        CHECK(parse_bytes(text, 1) == 500'000'000);
+    CHECK(parse_bytes("1.5GiB", 1) == 3U << 29);
+    CHECK_THROWS_WITH(parse_bytes("1,5GB", 1), Contains("not a size"));
+    CHECK_THROWS_WITH(parse_bytes("500", 4000), Contains("give 4,000 bytes"));
+}
+
 TEST_CASE("what is printed can be read back")
 {
     Dice dice;

@@ -1,67 +1,66 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/flows.hpp"
 
+#include <utility>
+
 namespace wirelat {
 namespace {
 
 /// Past this many, all are forgotten, and the live ones start again under new ids.
-constexpr size_t most_flows = 200'000;
-
-Key<5> flow_key(const wl_message& datagram)
-{
-    Key<5> key{uint64_t{datagram.netns} << 32 | uint64_t{datagram.local_port} << 16 |
-               datagram.remote_port};
-    std::memcpy(&key[1], &datagram.local, sizeof datagram.local);
-    std::memcpy(&key[3], &datagram.remote, sizeof datagram.remote);
-    return key;
-}
+constexpr size_t most_flows = 100'000;
 
 } // namespace
 
-std::optional<Message> Flows::place(const wl_event& call, const wl_message& datagram)
+Flows::State& Flows::state_of(const wl_message& seen)
 {
+    Key<6> key{seen.is_tcp};
+    static_assert(sizeof seen.flow == sizeof key - sizeof key[0]);
+    std::memcpy(&key[1], &seen.flow, sizeof seen.flow);
     if (states_.size() >= most_flows)
         states_.clear();
-    State& state = states_[flow_key(datagram)];
-
-    const bool sent = call.kind == WL_EVENT_SEND;
-    const bool follows = state.position != 0 && state.losses == losses_;
-    const Fingerprint fingerprint{datagram.digest, datagram.length, datagram.ip_id};
-    const bool sampled = fingerprint.is_sampled(sample_);
-
-    // Both hosts keep the same requests, and with each the message that may be its reply.
-    const bool kept = sampled || (follows && state.last_sampled && sent != state.last_sent);
-
-    state.position += follows ? 1 : 2;
-    state.burst = follows && sent == state.last_sent ? state.burst + 1 : 0;
-    state.losses = losses_;
-    state.last_sent = sent;
-    state.last_sampled = sampled;
-    if (!kept)
-        return std::nullopt;
-
-    if (state.id == 0)
-        state.id = store_flow(call, datagram);
-    return Message{.id = ++last_message_id_,
-                   .flow = state.id,
-                   .position = state.position,
-                   .burst = state.burst,
-                   .sent = sent,
-                   .fingerprint = fingerprint,
-                   .call = static_cast<Nanos>(call.time)};
+    return states_[key];
 }
 
-uint64_t Flows::store_flow(const wl_event& call, const wl_message& datagram)
+Message Flows::begin_message(const wl_message& seen, uint16_t event_flags, Nanos call, bool sent)
 {
-    sink_.add(Flow{.id = ++last_flow_id_,
-                   .netns = datagram.netns,
-                   .local = {datagram.local, datagram.local_port},
-                   .remote = {datagram.remote, datagram.remote_port},
-                   .chose_port = (call.flags & WL_FLAG_CHOSE_PORT) != 0,
-                   .af_xdp = (call.flags & WL_FLAG_AF_XDP) != 0,
-                   .pid = call.pid,
-                   .process = process_names_(call.pid)});
-    return last_flow_id_;
+    const uint8_t flags = (sent ? Message::sent : 0) |
+                          ((event_flags & WL_FLAG_BURST) != 0 ? Message::burst : 0) |
+                          ((event_flags & WL_FLAG_FOLLOWS) != 0 ? Message::follows : 0);
+    return {.id = ++last_message_id_,
+            .flags = flags,
+            .key = seen.key,
+            .length = seen.length,
+            .size = seen.length,
+            .ip_id = seen.ip_id,
+            .after = seen.after,
+            .call = call};
+}
+
+uint64_t Flows::id_of(const wl_message& seen, uint16_t flags, uint32_t pid)
+{
+    State& state = state_of(seen);
+    if (state.id == 0) {
+        state.id = ++last_flow_id_;
+        sink_.add(Flow{.id = state.id,
+                       .netns = seen.flow.netns,
+                       .is_tcp = seen.is_tcp != 0,
+                       .local = {seen.flow.local, seen.flow.local_port},
+                       .remote = {seen.flow.remote, seen.flow.remote_port},
+                       .serves = (flags & WL_FLAG_SERVES) != 0,
+                       .af_xdp = (flags & WL_FLAG_AF_XDP) != 0,
+                       .pid = pid,
+                       .process = process_names_(pid)});
+    }
+    return state.id;
+}
+
+bool Flows::take_turn(wl_message& seen, uint16_t& flags, Nanos time, bool sent)
+{
+    State& state = state_of(seen);
+    if (std::exchange(state.losses, losses_) != losses_)
+        state.sending = state.receiving = {};
+    return wl_take_turn(sent ? &state.sending : &state.receiving,
+                        sent ? &state.receiving : &state.sending, time, one_in, &seen, &flags) != 0;
 }
 
 } // namespace wirelat

@@ -6,41 +6,58 @@
 
 namespace wirelat {
 
-/// Gives each message its flow and its place in it, and applies --sample.
+inline Nanos as_time(uint64_t stamp)
+{
+    return static_cast<Nanos>(stamp);
+}
+
+/// Numbers flows and messages, and samples libwirelat's, which the probes cannot.
 class Flows {
 public:
     using ProcessNames = std::function<std::string(uint32_t pid)>;
 
-    Flows(RecordingSink& sink, uint32_t sample, ProcessNames process_names)
-        : sink_(sink), sample_(sample), process_names_(std::move(process_names))
+    Flows(RecordingSink& sink, ProcessNames process_names)
+        : sink_(sink), process_names_(std::move(process_names))
     {
     }
 
-    /// For a SEND or RECEIVE, in the order of the calls. None if the sample leaves it out.
-    std::optional<Message> place(const wl_event& call, const wl_message& datagram);
+    /// In the order of the calls. It has no flow yet.
+    Message begin_message(const wl_message& seen, uint16_t event_flags, Nanos call, bool sent);
 
-    /// Events were lost here, so no message is known to follow the one before.
+    /// `flags` and `pid` are a call's, and `seen` is as at the NIC.
+    uint64_t id_of(const wl_message& seen, uint16_t flags, uint32_t pid);
+
+    /// For a datagram of a libwirelat port. Sets what the probes would, and says if it is traced.
+    bool take_turn(wl_message& seen, uint16_t& flags, Nanos time, bool sent);
+
+    /// Events were lost here, so no datagram is known to follow the one before.
     void note_loss() { losses_++; }
+
+    /// The sample in force at the time of the events now being read.
+    uint32_t one_in = 1;
 
 private:
     struct State {
-        uint64_t id = 0; ///< 0 until a message is kept
-        uint64_t position = 0;
+        uint64_t id = 0;
         uint64_t losses = 0;
-        uint32_t burst = 0;
-        bool last_sent = false;
-        bool last_sampled = false;
+        wl_turn sending{};
+        wl_turn receiving{};
     };
 
-    uint64_t store_flow(const wl_event& call, const wl_message& datagram);
+    State& state_of(const wl_message& seen);
 
     RecordingSink& sink_;
-    uint32_t sample_;
     ProcessNames process_names_;
-    std::unordered_map<Key<5>, State, KeyHash> states_;
+    std::unordered_map<Key<6>, State, KeyHash> states_;
     uint64_t losses_ = 0;
     uint64_t last_flow_id_ = 0;
     uint64_t last_message_id_ = 0;
 };
+
+/// Whether a call's socket can be the one behind a packet. NAT changes one port, but not both.
+inline bool shares_a_port(const wl_flow& socket, const wl_flow& packet)
+{
+    return socket.local_port == packet.local_port || socket.remote_port == packet.remote_port;
+}
 
 } // namespace wirelat

@@ -6,11 +6,14 @@
 #include "user/system/process.hpp"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <kfunc_test.skel.h>
 #include <linux/capability.h>
 #include <probes.skel.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <atomic>
 
 namespace wirelat {
@@ -22,24 +25,17 @@ struct Call {
 };
 
 constexpr auto calls = std::to_array<Call>({
-    {SYS_socket, WL_CALL_SOCKET},
-    {SYS_write, WL_CALL_SEND},
-    {SYS_writev, WL_CALL_SEND},
-    {SYS_sendto, WL_CALL_SEND},
-    {SYS_sendmsg, WL_CALL_SEND},
-    {SYS_sendmmsg, WL_CALL_SEND},
-    {SYS_read, WL_CALL_READ},
-    {SYS_readv, WL_CALL_READV},
-    {SYS_recvfrom, WL_CALL_RECVFROM},
-    {SYS_recvmsg, WL_CALL_RECVMSG},
-    {SYS_recvmmsg, WL_CALL_RECVMMSG},
-    {SYS_ppoll, WL_CALL_WAIT},
-    {SYS_pselect6, WL_CALL_WAIT},
-    {SYS_epoll_pwait, WL_CALL_WAIT},
+    {SYS_socket, WL_CALL_SOCKET},     {SYS_write, WL_CALL_SEND},
+    {SYS_writev, WL_CALL_SEND},       {SYS_sendto, WL_CALL_SEND},
+    {SYS_sendmsg, WL_CALL_SEND},      {SYS_sendfile, WL_CALL_SEND},
+    {SYS_sendmmsg, WL_CALL_SENDMMSG}, {SYS_io_uring_enter, WL_CALL_RING},
+    {SYS_read, WL_CALL_READ},         {SYS_readv, WL_CALL_READV},
+    {SYS_recvfrom, WL_CALL_RECVFROM}, {SYS_recvmsg, WL_CALL_RECVMSG},
+    {SYS_recvmmsg, WL_CALL_RECVMMSG}, {SYS_ppoll, WL_CALL_WAIT},
+    {SYS_pselect6, WL_CALL_WAIT},     {SYS_epoll_pwait, WL_CALL_WAIT},
     {SYS_epoll_pwait2, WL_CALL_WAIT},
 #ifdef SYS_poll // Newer architectures have only the forms above.
-    {SYS_poll, WL_CALL_WAIT},
-    {SYS_select, WL_CALL_WAIT},
+    {SYS_poll, WL_CALL_WAIT},         {SYS_select, WL_CALL_WAIT},
     {SYS_epoll_wait, WL_CALL_WAIT},
 #endif
 });
@@ -61,9 +57,62 @@ void require_support()
                 action, error_text(errno));
 }
 
+std::map<uint32_t, std::string> read_drop_reasons(const btf* kernel)
+{
+    constexpr std::string_view prefix = "SKB_DROP_REASON_";
+    std::map<uint32_t, std::string> names;
+    const int id = btf__find_by_name_kind(kernel, "skb_drop_reason", BTF_KIND_ENUM);
+    if (id <= 0)
+        return names;
+    const btf_type* type = btf__type_by_id(kernel, id);
+    for (const struct btf_enum& reason : std::span(btf_enum(type), btf_vlen(type)))
+        if (const std::string_view name = btf__name_by_offset(kernel, reason.name_off);
+            name.starts_with(prefix))
+            names[reason.val] = name.substr(prefix.size());
+    return names;
+}
+
+Owned<probes_bpf, probes_bpf__destroy> load(const Scope& scope, bool with_kfuncs)
+{
+    Owned<probes_bpf, probes_bpf__destroy> skeleton(probes_bpf__open());
+    if (!skeleton)
+        fail_to("open the probes");
+
+    wl_probe_config& config = skeleton->rodata->config;
+    config.scope = scope.get();
+    config.pid_namespace = namespace_id("/proc/self/ns/pid");
+    config.has_kfuncs = with_kfuncs ? 1 : 0;
+    for (const Call& call : calls)
+        config.calls[call.number] = call.meaning;
+    if (probes_bpf__load(skeleton.get()) != 0)
+        fail_to("load the probes");
+    return skeleton;
+}
+
+/// A kernel has a kfunc some releases before it lets tracing programs call it.
+bool has_kfuncs()
+{
+    return Owned<kfunc_test_bpf, kfunc_test_bpf__destroy>(kfunc_test_bpf__open_and_load()) !=
+           nullptr;
+}
+
 uint64_t read_counter(__u64& counter)
 {
     return std::atomic_ref(counter).load(std::memory_order_relaxed);
+}
+
+/// The kernel skips a probe that would interrupt itself.
+uint64_t count_skipped_runs(const bpf_object* probes)
+{
+    uint64_t runs = 0;
+    for (bpf_program* program = bpf_object__next_program(probes, nullptr); program != nullptr;
+         program = bpf_object__next_program(probes, program)) {
+        bpf_prog_info info{};
+        uint32_t size = sizeof info;
+        bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+        runs += info.recursion_misses;
+    }
+    return runs;
 }
 
 } // namespace
@@ -73,24 +122,18 @@ struct Probes::Handles {
     Owned<probes_bpf, probes_bpf__destroy> skeleton;
     Owned<ring_buffer, ring_buffer__free> events;
     Descriptor wakeups;
+    std::map<uint32_t, std::string> drop_reasons;
     std::vector<Owned<bpf_link, bpf_link__destroy>> links;
 };
 
-Probes::Probes(const Scope& scope) : handles_(std::make_unique<Handles>())
+Probes::Probes(const Scope& scope, uint32_t sample, bool generic)
+    : handles_(std::make_unique<Handles>())
 {
     require_support();
-    auto& skeleton = handles_->skeleton;
-    skeleton.reset(probes_bpf__open());
-    if (!skeleton)
-        fail_to("open the probes");
-
-    wl_probe_config& config = skeleton->rodata->config;
-    config.scope = scope.get();
-    config.pid_namespace = namespace_id("/proc/self/ns/pid");
-    for (const Call& call : calls)
-        config.calls[call.number] = call.meaning;
-    if (probes_bpf__load(skeleton.get()) != 0)
-        fail_to("load the probes");
+    auto& skeleton = handles_->skeleton = load(scope, has_kfuncs());
+    set_sample(sample);
+    if (const Owned<btf, btf__free> kernel(btf__load_vmlinux_btf()); kernel)
+        handles_->drop_reasons = read_drop_reasons(kernel.get());
 
     const uint32_t only_entry = 0;
     if (const int cgroup = scope.cgroup_fd(); cgroup >= 0)
@@ -98,17 +141,13 @@ Probes::Probes(const Scope& scope) : handles_(std::make_unique<Handles>())
                                   BPF_ANY),
               "filter by cgroup");
 
-    const auto take = [](void* self, void* data, size_t) noexcept {
+    const auto take_one = [](void* self, void* data, size_t) noexcept {
         auto& probes = *static_cast<Probes*>(self);
-        const auto& event = *static_cast<const wl_event*>(data);
-        if (event.kind == WL_EVENT_HELLO)
-            probes.greeted.push_back(event.pid);
-        else
-            probes.backlog.events.push_back(event);
+        probes.take(*static_cast<const wl_event*>(data));
         return probes.backlog.is_full() ? -ENOBUFS : 0;
     };
     const int ring = bpf_map__fd(skeleton->maps.events);
-    handles_->events.reset(ring_buffer__new(ring, take, this, nullptr));
+    handles_->events.reset(ring_buffer__new(ring, take_one, this, nullptr));
     if (!handles_->events)
         fail_to("map the probes' buffer");
 
@@ -117,35 +156,46 @@ Probes::Probes(const Scope& scope) : handles_(std::make_unique<Handles>())
     handles_->wakeups = Descriptor(check(epoll_create1(EPOLL_CLOEXEC), action));
     epoll_event interest{.events = EPOLLIN | EPOLLET};
     check(epoll_ctl(handles_->wakeups.get(), EPOLL_CTL_ADD, ring, &interest), action);
-    attach();
+    attach(generic);
 }
 
 Probes::~Probes() = default;
 
-void Probes::attach()
+void Probes::attach(bool generic)
 {
     const auto& programs = handles_->skeleton->progs;
-    const auto attach_one = [&](bpf_program* program) {
-        return handles_->links.emplace_back(bpf_program__attach(program)) != nullptr;
+    const auto keep = [&](bpf_link* link) {
+        if (link != nullptr)
+            handles_->links.emplace_back(link);
+        return link != nullptr;
+    };
+    const auto attach_all = [&](std::initializer_list<bpf_program*> list) {
+        for (bpf_program* program : list)
+            if (!keep(bpf_program__attach(program)))
+                fail_to(fmt::format("attach to {}", bpf_program__section_name(program)));
+    };
+    const auto attach_if_there = [&](bpf_program* program, const char* tracepoint) {
+        const bool attached = keep(bpf_program__attach_raw_tracepoint(program, tracepoint));
+        if (!attached && errno != ENOENT)
+            fail_to(fmt::format("attach to {}", tracepoint));
+        return attached;
     };
 
     // Whatever ends a state comes before what begins it, and both before what relies on it.
-    traces_driver_ = attach_one(programs.driver_doorbell);
-    if (!traces_driver_ && errno != ENOENT)
-        fail_to("attach to the driver's tracepoints");
+    traces_driver_ = !generic && attach_if_there(programs.driver_doorbell, "wirelat_doorbell");
     if (traces_driver_)
-        for (bpf_program* program :
-             {programs.driver_tx_frame, programs.driver_rx_frame, programs.driver_rx_irq})
-            if (!attach_one(program))
-                fail_to("attach to the driver's tracepoints");
-
-    for (bpf_program* program :
-         {programs.poll_end, programs.irq_exit, programs.irq_enter, programs.softirq_leave,
-          programs.softirq_enter, programs.softirq_raised, programs.xmit_exit, programs.xmit_enter,
-          programs.stack_receive, programs.xdp_receive, programs.thread_waking, programs.call_exit,
-          programs.call_enter, programs.device_queue})
-        if (!attach_one(program))
-            fail_to(fmt::format("attach to {}", bpf_program__section_name(program)));
+        attach_all({programs.driver_rx_frame, programs.driver_tx_frame, programs.driver_rx_irq});
+    attach_all({programs.poll_end,       programs.irq_exit,      programs.irq_enter,
+                programs.softirq_leave,  programs.softirq_enter, programs.softirq_raised,
+                programs.thread_switch,  programs.thread_waking, programs.xmit_exit,
+                programs.batch_dequeued, programs.xmit_enter,    programs.packet_dropped,
+                programs.tcp_segment,    programs.stack_receive, programs.receive_gro,
+                programs.receive_frags,  programs.receive_one,   programs.receive_listed,
+                programs.receive_queued, programs.xdp_receive,   programs.call_exit,
+                programs.call_enter,     programs.device_queue});
+    if (attach_if_there(programs.ring_complete, "io_uring_complete") &&
+        !attach_if_there(programs.ring_submit, "io_uring_submit_req"))
+        attach_if_there(programs.ring_submit, "io_uring_submit_sqe");
 }
 
 void Probes::detach()
@@ -160,19 +210,83 @@ void Probes::wait(Nanos longest) const
     epoll_wait(handles_->wakeups.get(), &ready, 1, static_cast<int>(longest / millisecond));
 }
 
-bool Probes::drain()
+void Probes::take(const wl_event& event)
 {
-    return !backlog.is_full() && ring_buffer__consume(handles_->events.get()) >= 0;
+    if (event.kind == WL_EVENT_HELLO) {
+        greeted.push_back(event.pid);
+        return;
+    }
+
+    const uint16_t port = event.message.flow.local_port;
+    const bool is_library =
+        (handles_->skeleton->data_control->control.library_ports[port / 8] >> port % 8 & 1) != 0;
+    traced_ += event.kind == WL_EVENT_QUEUED || event.kind == WL_EVENT_SEND ||
+                       event.kind == WL_EVENT_RECEIVE ||
+                       (event.kind == WL_EVENT_ARRIVAL && !is_library)
+                   ? 1
+                   : 0;
+
+    // A TCP send is reported when it returns, but belongs before the packets that it made.
+    auto place = backlog.events.end();
+    if (event.kind == WL_EVENT_SEND) {
+        constexpr std::ptrdiff_t farthest = 10'000;
+        const auto limit = place - std::min(std::ssize(backlog.events), farthest);
+        while (place != limit && std::prev(place)->time > event.time)
+            place--;
+    }
+    backlog.events.insert(place, event);
 }
 
-Counters Probes::counters() const
+uint64_t Probes::drain()
+{
+    hellos_ = std::atomic_ref(handles_->skeleton->data_control->control.hellos).load();
+    if (!backlog.is_full())
+        ring_buffer__consume(handles_->events.get());
+    return std::exchange(traced_, 0);
+}
+
+void Probes::set_sample(uint32_t one_in)
+{
+    std::atomic_ref(handles_->skeleton->data_control->control.sample).store(one_in);
+}
+
+void Probes::set_library_ports(std::span<const uint16_t> ports)
+{
+    std::array<uint8_t, WL_PORTS / 8> bits{};
+    for (const uint16_t port : ports)
+        bits[port / 8] |= 1 << port % 8;
+
+    wl_probe_control& control = handles_->skeleton->data_control->control;
+    std::ranges::copy(bits, control.library_ports);
+    control.has_library_ports = ports.empty() ? 0 : 1;
+    std::atomic_ref(control.hellos_answered).store(hellos_);
+}
+
+Accounts Probes::accounts() const
 {
     auto& globals = *handles_->skeleton->bss;
-    return {{gap::lost_events.name, read_counter(globals.lost_events)},
-            {gap::fragmented.name, read_counter(globals.skipped[WL_SKIP_FRAGMENTED])},
-            {gap::coalesced.name, read_counter(globals.skipped[WL_SKIP_COALESCED])},
+    Accounts accounts{
+        .gaps = {
+            {gap::lost_events.name, read_counter(globals.lost_events)},
+            {gap::probe_skipped.name, count_skipped_runs(handles_->skeleton->obj)},
+            {gap::reordered_fragments.name,
+             read_counter(globals.skipped[WL_SKIP_FRAGMENTS_REORDERED])},
             {gap::unreadable.name, read_counter(globals.skipped[WL_SKIP_UNREADABLE])},
-            {gap::no_send_call.name, read_counter(globals.skipped[WL_SKIP_NO_SEND_CALL])}};
+            {gap::no_send_call.name, read_counter(globals.skipped[WL_SKIP_NO_SEND_CALL])},
+            {gap::drops_unlisted.name, read_counter(globals.skipped[WL_SKIP_DROPS_UNLISTED])}}};
+
+    const int drops = bpf_map__fd(handles_->skeleton->maps.drops);
+    wl_drop_key key{};
+    for (const void* last = nullptr; bpf_map_get_next_key(drops, last, &key) == 0; last = &key) {
+        uint64_t packets = 0;
+        bpf_map_lookup_elem(drops, &key, &packets);
+        const auto name = handles_->drop_reasons.find(key.reason);
+        accounts.drops[{name == handles_->drop_reasons.end() ? std::to_string(key.reason)
+                                                             : name->second,
+                        key.is_tcp != 0 ? "tcp" : "udp", to_text(key.source),
+                        to_text(key.destination), key.port}] = packets;
+    }
+    return accounts;
 }
 
 } // namespace wirelat

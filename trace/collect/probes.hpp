@@ -12,7 +12,8 @@ namespace wirelat {
 /// The BPF probes. Nothing is pinned, so they go with the process, however it ends.
 class Probes {
 public:
-    explicit Probes(const Scope& scope);
+    /// With `generic`, our driver is traced as any other.
+    Probes(const Scope& scope, uint32_t sample, bool generic);
     Probes(const Probes&) = delete;
     ~Probes();
 
@@ -24,10 +25,15 @@ public:
     /// Sleeps for `longest`, or until a signal or a new AF_XDP socket.
     void wait(Nanos longest) const;
 
-    /// Moves events to the backlog. Returns false if it had to leave some.
-    bool drain();
+    /// Moves events to the backlog. Returns how many traced steps they tell of, for a Governor.
+    uint64_t drain();
 
-    [[nodiscard]] Counters counters() const;
+    void set_sample(uint32_t one_in);
+
+    /// Traces these ports whole, and answers the hellos so far.
+    void set_library_ports(std::span<const uint16_t> ports);
+
+    [[nodiscard]] Accounts accounts() const;
 
     Backlog backlog;
     std::vector<uint32_t> greeted; ///< processes that have made an AF_XDP socket
@@ -35,10 +41,13 @@ public:
 private:
     struct Handles;
 
-    void attach();
+    void attach(bool generic);
+    void take(const wl_event& event);
 
     std::unique_ptr<Handles> handles_;
     bool traces_driver_ = false;
+    uint32_t hellos_ = 0;
+    uint64_t traced_ = 0;
 };
 
 } // namespace wirelat

@@ -2,17 +2,20 @@
 #include "trace/collect/record.hpp"
 
 #include "trace/collect/assembler.hpp"
+#include "trace/collect/governor.hpp"
 #include "trace/collect/probes.hpp"
 #include "trace/collect/stamp_rings.hpp"
 #include "trace/report/gaps_text.hpp"
-#include "trace/store/writer.hpp"
+#include "trace/store/rotation.hpp"
 #include "user/measure/units.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <fstream>
+#include <ranges>
 
 namespace wirelat {
 namespace {
@@ -36,7 +39,20 @@ std::string read_value(const std::string& path)
     return text;
 }
 
-Session describe_session(uint32_t sample)
+/// From the narrowest of a few readings, since any one of them may be interrupted.
+Nanos wall_clock_offset()
+{
+    std::pair<Nanos, Nanos> best{never, 0};
+    for (int reading = 0; reading < 10; reading++) {
+        const Nanos before = now();
+        const Nanos wall = now(CLOCK_REALTIME);
+        const Nanos after = now();
+        best = std::min(best, {after - before, wall - std::midpoint(before, after)});
+    }
+    return best.second;
+}
+
+Session describe_session()
 {
     utsname system{};
     uname(&system);
@@ -44,9 +60,9 @@ Session describe_session(uint32_t sample)
     return {.host = system.nodename,
             .kernel = system.release,
             .boot_id = read_value("/proc/sys/kernel/random/boot_id"),
-            .sample = sample,
+            .run = started,
             .started = started,
-            .wall_clock_offset = now(CLOCK_REALTIME) - started};
+            .wall_clock_offset = wall_clock_offset()};
 }
 
 /// Reads each name as soon as its process is heard of, since it may be gone when it is stored.
@@ -71,26 +87,34 @@ private:
 class Recorder {
 public:
     explicit Recorder(const RecordOptions& options)
-        : scope_(options.filters), probes_(scope_), session_(describe_session(options.sample)),
-          writer_(options.output, options.replace, session_), stamps_(scope_, session_.started),
-          assembler_(writer_, options.sample, probes_.traces_driver(), std::ref(names_))
+        : scope_(options.filters), probes_(scope_, options.sample.value_or(1), options.generic),
+          session_(describe_session()),
+          writer_(options.output, options.replace, options.max_bytes, session_),
+          stamps_(scope_, session_.started),
+          assembler_(writer_, probes_.traces_driver(), std::ref(names_)),
+          one_in_(options.sample.value_or(1))
     {
+        if (!options.sample)
+            governor_.emplace(session_.started);
+        coming_samples_.push_back({session_.started, one_in_});
         stamps_.search_all_processes();
+        publish_library_ports();
     }
 
     void run_until(Nanos deadline)
     {
         Nanos checkpointed = now();
         for (Nanos time = now(); time < deadline && !stop_requested(); time = now()) {
-            drain();
+            govern(drain());
             if (!store(time - settling_time))
                 probes_.wait(poll_interval);
 
             if (time - checkpointed >= checkpoint_interval) {
                 checkpointed = time;
                 stamps_.forget_closed();
+                publish_library_ports();
                 assembler_.expire(stored_until_);
-                writer_.checkpoint(stored_until_, counters());
+                writer_.checkpoint(stored_until_, accounts());
             }
         }
     }
@@ -106,38 +130,62 @@ public:
             drain();
             more = store(ended);
         }
-        assembler_.finish();
-        writer_.finish(ended, counters());
+        assembler_.expire(never);
+        writer_.finish(ended, accounts());
     }
 
-    [[nodiscard]] Counters counters() const
+    [[nodiscard]] Accounts accounts() const
     {
-        Counters counters = probes_.counters();
-        counters.merge(assembler_.counters());
-        counters[gap::lost_events.name] += lost_by_ports_.value_or(stamps_.lost());
-        return counters;
+        Accounts accounts = probes_.accounts();
+        assembler_.count_into(accounts.gaps);
+        accounts.gaps[gap::lost_events.name] += lost_by_ports_.value_or(stamps_.lost());
+        return accounts;
     }
 
-    [[nodiscard]] uint64_t messages() const { return writer_.messages(); }
+    [[nodiscard]] const RotatingWriter& writer() const { return writer_; }
     [[nodiscard]] bool traces_driver() const { return probes_.traces_driver(); }
 
 private:
-    void drain()
+    /// Returns how many traced steps there were.
+    uint64_t drain()
     {
         const size_t known = probes_.backlog.events.size();
-        probes_.drain();
+        uint64_t traced = probes_.drain();
         uint32_t last_pid = 0;
-        for (size_t index = known; index < probes_.backlog.events.size(); index++)
-            if (const uint32_t pid = probes_.backlog.events[index].pid; pid != 0 && pid != last_pid)
-                names_(last_pid = pid);
+        for (const wl_event& event : probes_.backlog.events | std::views::drop(known))
+            if (event.pid != 0 && event.pid != last_pid)
+                names_(last_pid = event.pid);
 
-        for (const uint32_t pid : std::exchange(probes_.greeted, {}))
-            stamps_.search(pid);
+        if (!probes_.greeted.empty()) {
+            for (const uint32_t pid : std::exchange(probes_.greeted, {}))
+                stamps_.search(pid);
+            publish_library_ports();
+        }
         for (StampRing& ring : stamps_.rings) {
+            const size_t before = ring.backlog.events.size();
             ring.drain(scope_.get());
+            for (const wl_event& event : ring.backlog.events | std::views::drop(before))
+                traced += 2 * wl_samples_digest(event.message.key, one_in_);
             if (!ring.backlog.events.empty())
                 names_(ring.backlog.events.back().pid);
         }
+        return traced;
+    }
+
+    void publish_library_ports()
+    {
+        std::vector<uint16_t> ports(stamps_.rings.size());
+        std::ranges::transform(stamps_.rings, ports.begin(), &StampRing::port);
+        probes_.set_library_ports(ports);
+    }
+
+    void govern(uint64_t traced)
+    {
+        const uint32_t one_in = governor_ ? governor_->adjust(now(), traced) : one_in_;
+        if (std::exchange(one_in_, one_in) == one_in)
+            return;
+        probes_.set_sample(one_in);
+        coming_samples_.push_back({now(), one_in});
     }
 
     Backlog* earliest_backlog()
@@ -155,30 +203,46 @@ private:
     /// Stores a turn's worth of the events up to `limit`. Returns true if there may be more.
     bool store(Nanos limit)
     {
-        for (size_t count = 0; count < events_a_turn; count++) {
+        size_t count = 0;
+        for (; count < events_a_turn; count++) {
             Backlog* backlog = earliest_backlog();
             if (backlog == nullptr || std::cmp_greater(backlog->events[0].time, limit)) {
-                stored_until_ = std::max(limit, session_.started);
-                return false;
+                advance_to(limit);
+                break;
             }
 
             const wl_event& event = backlog->events[0];
+            advance_to(as_time(event.time));
             if (std::exchange(backlog->lost_before_last, event.lost) != event.lost)
-                assembler_.note_loss();
+                assembler_.flows.note_loss();
             assembler_.feed(event);
-            stored_until_ = std::max(stored_until_, static_cast<Nanos>(event.time));
             backlog->events.pop_front();
         }
-        return true;
+        if (count != 0 && writer_.is_full())
+            writer_.rotate(stored_until_, accounts());
+        return count == events_a_turn;
+    }
+
+    void advance_to(Nanos time)
+    {
+        stored_until_ = std::max(stored_until_, time);
+        for (; !coming_samples_.empty() && coming_samples_[0].since <= stored_until_;
+             coming_samples_.pop_front()) {
+            assembler_.flows.one_in = coming_samples_[0].one_in;
+            writer_.add(coming_samples_[0]);
+        }
     }
 
     Scope scope_;
     Probes probes_;
     Session session_;
-    RecordingWriter writer_;
+    RotatingWriter writer_;
     StampRings stamps_;
     ProcessNames names_;
     Assembler assembler_;
+    uint32_t one_in_;
+    std::optional<Governor> governor_;
+    std::deque<SampleStep> coming_samples_; ///< in force, but not yet for the events being stored
     Nanos stored_until_ = session_.started;
     std::optional<uint64_t> lost_by_ports_;
 };
@@ -196,10 +260,15 @@ void run_record(const RecordOptions& options)
     recorder.run_until(options.time_limit ? now() + *options.time_limit : never);
     recorder.finish();
 
-    fmt::print(stderr, "recorded {} messages\n{}", format_count(recorder.messages()),
-               describe_gaps(recorder.counters()));
-    if (recorder.messages() == 0)
-        fmt::print(stderr, "no program within the filters sent or received UDP\n");
+    const RotatingWriter& writer = recorder.writer();
+    fmt::print(stderr, "recorded {} messages\n{}", format_count(writer.messages()),
+               describe_accounts(recorder.accounts()));
+    if (writer.messages() == 0)
+        fmt::print(stderr, "no program within the filters sent or received through a NIC\n");
+    if (writer.rotations() != 0)
+        fmt::print(stderr, "the older half is in {}{}\n", printable(older_half(options.output)),
+                   writer.rotations() == 1 ? ""
+                                           : "; --max-size left no room for what came before it");
 }
 
 } // namespace wirelat

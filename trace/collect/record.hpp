@@ -12,7 +12,9 @@ struct RecordOptions {
     std::string output;
     bool replace = false;
     std::optional<Nanos> time_limit;
-    uint32_t sample = 1;
+    std::optional<uint32_t> sample; ///< none leaves it to a Governor
+    uint64_t max_bytes = 1'000'000'000;
+    bool generic = false;
     Filters filters;
 };
 

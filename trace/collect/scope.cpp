@@ -7,6 +7,7 @@
 
 #include <linux/magic.h>
 #include <linux/nsfs.h>
+#include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -47,7 +48,7 @@ uint32_t find_nic(const Filters& filters, const Descriptor& netns)
 {
     // On a thread of its own, so that nothing needs to find its way back.
     const Interface interface = std::async(std::launch::async, [&] {
-                                    if (!filters.netns.empty())
+                                    if (!filters.namespaces.empty())
                                         check(setns(netns.get(), CLONE_NEWNET),
                                               "enter the network namespace, which needs root");
                                     return find_interface(filters.interface);
@@ -61,14 +62,38 @@ uint32_t find_nic(const Filters& filters, const Descriptor& netns)
     return interface.index;
 }
 
+/// Where a veth is the only way out, it is the NIC, and the host ends there.
+bool is_in_container()
+{
+    const Owned<struct if_nameindex, if_freenameindex> names(if_nameindex());
+    check(names ? 0 : -1, "list the interfaces");
+    bool has_veth = false;
+    for (const struct if_nameindex* name = names.get(); name->if_index != 0; name++) {
+        const Interface interface = find_interface(name->if_index);
+        if (interface.ethernet && interface.kind.empty())
+            return false;
+        has_veth = has_veth || interface.kind == "veth";
+    }
+    return has_veth;
+}
+
 } // namespace
 
 Scope::Scope(const Filters& filters) : scope_{.pid = filters.pid, .port = filters.port}
 {
-    if (!filters.netns.empty() || !filters.interface.empty()) {
-        const Descriptor netns = open_netns(filters.netns);
-        scope_.netns = namespace_id(netns_path(filters.netns));
-        if (!filters.interface.empty())
+    const bool has_interface = !filters.interface.empty();
+    if (filters.namespaces.size() > (has_interface ? 1 : WL_MAX_NAMESPACES))
+        throw Error(E2BIG, "too many --netns; give up to {}, or one with -i", WL_MAX_NAMESPACES);
+
+    // An empty name stands for our own namespace.
+    std::vector<std::string> names = filters.namespaces;
+    scope_.confines_sockets = !names.empty() || (!has_interface && is_in_container()) ? 1 : 0;
+    if (names.empty() && (has_interface || scope_.confines_sockets != 0))
+        names.emplace_back();
+    for (size_t index = 0; index < names.size(); index++) {
+        const Descriptor netns = open_netns(names[index]);
+        scope_.netns[index] = namespace_id(netns_path(names[index]));
+        if (has_interface)
             scope_.ifindex = find_nic(filters, netns);
     }
 

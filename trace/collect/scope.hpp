@@ -4,11 +4,13 @@
 #include "bpf/probes.h"
 #include "user/system/handles.hpp"
 
+#include <vector>
+
 namespace wirelat {
 
 /// The filters as the user gave them.
 struct Filters {
-    std::string netns;
+    std::vector<std::string> namespaces;
     std::string interface;
     std::string cgroup;
     uint32_t pid = 0;

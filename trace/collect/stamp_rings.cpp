@@ -76,10 +76,12 @@ bool StampRing::drain(const wl_scope& scope)
             (event.kind == WL_EVENT_SEND
                  ? is_recent(event.until) && event.until >= event.time
                  : event.kind == WL_EVENT_RECEIVE && event.entered <= event.time);
-        if (!plausible ||
-            wl_has_ports(&scope, event.message.local_port, event.message.remote_port) == 0)
+        if (!plausible || wl_has_ports(&scope, event.message.flow.local_port,
+                                       event.message.flow.remote_port) == 0)
             continue;
         event.pid = pid_;
+        event.message.is_tcp = 0;
+        event.since = event.running = 0;
         event.lost += overwritten_;
         backlog.events.push_back(event);
     }

@@ -1,110 +1,217 @@
 // SPDX-License-Identifier: MIT
 #include "trace/join/clocks.hpp"
 
-#include "trace/join/rendezvous.hpp"
-
 #include <algorithm>
+#include <cmath>
 
 namespace wirelat {
 namespace {
 
-constexpr uint64_t landmarks_wanted = 50'000;
-constexpr Nanos least_error = 5 * millisecond;
+/// Drift is taken to be steady over three of these.
+constexpr Nanos cell_width = second;
+
+/// What NTP may slew two clocks apart by: one part in this many.
+constexpr Nanos fastest_drift = 1'000;
+
+constexpr Nanos least_rough_error = 5 * millisecond;
 constexpr Nanos wall_clock_error = second;
 
-/// When each of some messages passed the NIC. None for one that the recording holds twice.
-using Landmarks = std::unordered_map<Key<3>, std::optional<Nanos>, KeyHash>;
+using Point = Ceiling::Point;
 
-Landmarks find_landmarks(const RecordingReader& recording, uint64_t one_in)
+double slope(const Point& from, const Point& to)
 {
-    std::unordered_map<uint64_t, const Flow*> flows;
-    for (const Flow& flow : recording.flows())
-        flows[flow.id] = &flow;
-
-    Landmarks landmarks;
-    MessageCursor cursor = recording.messages(one_in);
-    for (Message message; cursor.next(message) && landmarks.size() < 4 * landmarks_wanted;) {
-        const auto flow = flows.find(message.flow);
-        if (flow == flows.end() || !message.nic)
-            continue;
-        const uint64_t local = flow->second->local.port;
-        const uint64_t remote = flow->second->remote.port;
-        const Key<3> key{message.fingerprint.bits(), message.sent ? local : remote,
-                         message.sent ? remote : local};
-        if (const auto [entry, is_new] = landmarks.try_emplace(key, message.nic->time); !is_new)
-            entry->second.reset();
-    }
-    return landmarks;
-}
-
-/// What to add to the times of `other` to get those of `known`.
-std::optional<Alignment> compare(const Landmarks& known, const Landmarks& other)
-{
-    std::vector<Nanos> differences;
-    for (const auto& [key, time] : other) {
-        const auto twin = known.find(key);
-        if (const auto known_time = twin == known.end() ? std::nullopt : twin->second;
-            time && known_time)
-            differences.push_back(*known_time - *time);
-    }
-    if (differences.empty())
-        return std::nullopt;
-
-    // The spread covers drift. Its very ends may be chance twins, so they are left out, and the
-    // rest is doubled.
-    std::ranges::sort(differences);
-    const size_t trimmed = differences.size() / 50;
-    const Nanos low = differences[trimmed];
-    const Nanos high = differences[differences.size() - 1 - trimmed];
-    return Alignment{.shift = differences[differences.size() / 2],
-                     .error = high - low + least_error};
+    return static_cast<double>(to.value - from.value) / static_cast<double>(to.time - from.time);
 }
 
 } // namespace
 
-std::vector<Alignment> align_clocks(const Recordings& recordings)
+Ceiling::Ceiling(std::vector<Point> points) : points_(std::move(points))
 {
-    const auto share_clock = [&](size_t one, size_t other) {
-        const std::string& boot_id = recordings[one].session().boot_id;
-        return !boot_id.empty() && boot_id == recordings[other].session().boot_id;
+    std::ranges::sort(points_, {},
+                      [](const Point& point) { return std::pair(point.time, point.value); });
+    const auto repeats = std::ranges::unique(points_, {}, &Point::time);
+    points_.erase(repeats.begin(), repeats.end());
+}
+
+// A line that passes under every point also passes under their convex hull.
+void Ceiling::build_hull(Nanos cell)
+{
+    cell_ = cell;
+    hull_.clear();
+    auto point = std::ranges::lower_bound(points_, (cell - 1) * cell_width, {}, &Point::time);
+    for (; point != points_.end() && point->time < (cell + 2) * cell_width; point++) {
+        while (hull_.size() >= 2 &&
+               slope(hull_.end()[-2], hull_.back()) >= slope(hull_.back(), *point))
+            hull_.pop_back();
+        hull_.push_back(*point);
+    }
+}
+
+Nanos Ceiling::at(Nanos time)
+{
+    if (cell_ != time / cell_width)
+        build_hull(time / cell_width);
+
+    // Any point at all gives a bound, if the fastest drift is allowed for. That is what holds
+    // at the ends of the traffic and in its pauses.
+    Nanos bound = never;
+    const auto allow_drift_from = [&](const Point& point) {
+        bound = std::min(bound, point.value + std::abs(time - point.time) / fastest_drift + 1);
     };
 
-    uint64_t longest = 0;
-    for (const RecordingReader& recording : recordings)
-        longest = std::max(longest, recording.last_message_id());
-    std::map<size_t, Landmarks> cache;
-    const auto landmarks = [&](size_t index) -> const Landmarks& {
-        if (!cache.contains(index))
-            cache[index] = find_landmarks(recordings[index], longest / landmarks_wanted + 1);
-        return cache[index];
-    };
+    const auto after = std::ranges::upper_bound(hull_, time, {}, &Point::time);
+    if (after != hull_.begin() && after != hull_.end()) {
+        const Point& before = after[-1];
+        bound = before.value + std::llround(std::ceil(slope(before, *after) *
+                                                      static_cast<double>(time - before.time)));
+    } else {
+        const auto next = std::ranges::upper_bound(points_, time, {}, &Point::time);
+        if (next != points_.end())
+            allow_drift_from(*next);
+        if (next != points_.begin())
+            allow_drift_from(next[-1]);
+    }
+    std::ranges::for_each(hull_, allow_drift_from);
+    return bound;
+}
+
+Clocks::Clocks(const Recordings& recordings, const Conversations& conversations,
+               Landmarks& landmarks)
+    : recordings_(recordings), conversations_(conversations), landmarks_(landmarks)
+{
+    for (const RecordingReader& recording : recordings) {
+        const std::string& boot_id = recording.session().boot_id;
+        const auto same = std::ranges::find_if(recordings, [&](const RecordingReader& other) {
+            return &other == &recording || (!boot_id.empty() && other.session().boot_id == boot_id);
+        });
+        clock_of_.push_back(same - recordings.begin());
+    }
 
     // Outwards from the first recording, each aligned one aligns those it shares traffic with.
-    std::vector<std::optional<Alignment>> aligned(recordings.size());
-    aligned[0] = Alignment{};
+    std::vector<std::optional<Offset>> aligned(recordings.size());
+    aligned[0] = Offset{};
     for (std::deque<size_t> frontier{0}; !frontier.empty(); frontier.pop_front()) {
         const size_t known = frontier.front();
-        const Alignment base = aligned[known].value_or(Alignment{});
+        const Offset base = aligned[known].value_or(Offset{});
         for (size_t other = 0; other < recordings.size(); other++) {
-            if (aligned[other])
-                continue;
-            const auto step = share_clock(known, other)
-                                  ? Alignment{}
-                                  : compare(landmarks(known), landmarks(other));
+            const auto step = aligned[other] ? std::nullopt : rough_offset(known, other);
             if (step) {
-                aligned[other] = {base.shift + step->shift, base.error + step->error};
+                aligned[other] = {base.value - step->value, base.error + step->error};
                 frontier.push_back(other);
             }
         }
     }
 
-    std::vector<Alignment> alignments;
+    // Now, so that offset() reads no file while the join's other thread does.
+    for (size_t index = 0; index < recordings.size(); index++)
+        if (!are_one(0, index))
+            landmarks.index_all();
+
     for (size_t index = 0; index < recordings.size(); index++) {
         const Nanos by_wall_clock = recordings[index].session().wall_clock_offset -
                                     recordings[0].session().wall_clock_offset;
-        alignments.push_back(aligned[index].value_or(Alignment{by_wall_clock, wall_clock_error}));
+        const Offset shift = aligned[index].value_or(Offset{by_wall_clock, wall_clock_error});
+        shifts_.push_back(shift.value);
+        slack_ = std::max(slack_, 2 * shift.error);
     }
-    return alignments;
+}
+
+bool Clocks::are_one(size_t one, size_t other) const
+{
+    return clock_of_[one] == clock_of_[other];
+}
+
+/// `to`'s stamp less `from`'s, for the messages that went forward, or else back.
+std::vector<Point> Clocks::differences(size_t from, size_t to, bool forward)
+{
+    const auto [sender, receiver] = forward ? std::pair(from, to) : std::pair(to, from);
+    std::vector<Point> points;
+    for (const Landmark& landmark : landmarks_.from_to(sender, receiver)) {
+        const Nanos at_from = (forward ? landmark.sent : landmark.received).time;
+        const Nanos at_to = (forward ? landmark.received : landmark.sent).time;
+        if (conversations_.are_peers(sender, receiver, landmark))
+            points.push_back({at_from, at_to - at_from});
+    }
+    return points;
+}
+
+std::optional<Offset> Clocks::rough_offset(size_t from, size_t to)
+{
+    if (are_one(from, to))
+        return Offset{};
+    std::vector<Nanos> values;
+    for (const bool forward : {true, false})
+        for (const Point& point : differences(from, to, forward))
+            values.push_back(point.value);
+    if (values.empty())
+        return std::nullopt;
+
+    // The spread covers drift. Its very ends may be chance twins, so they are left out.
+    std::ranges::sort(values);
+    const size_t trimmed = values.size() / 50;
+    return Offset{values[values.size() / 2],
+                  values[values.size() - 1 - trimmed] - values[trimmed] + least_rough_error};
+}
+
+Clocks::Pair& Clocks::pair_of(size_t from, size_t to)
+{
+    if (const auto known = pairs_.find({from, to}); known != pairs_.end())
+        return known->second;
+
+    // A single chance twin that seemed to arrive early would drag a bound with it.
+    const Offset rough = rough_offset(from, to).value_or(Offset{});
+    Nanos first = never;
+    Nanos last = 0;
+    const auto ceiling = [&](bool forward) {
+        std::vector<Point> points = differences(from, to, forward);
+        std::erase_if(points, [&](const Point& point) {
+            return std::abs(point.value - rough.value) > rough.error;
+        });
+        for (Point& point : points) {
+            point.value = forward ? point.value : -point.value;
+            first = std::min(first, point.time);
+            last = std::max(last, point.time);
+        }
+        return Ceiling(std::move(points));
+    };
+    Pair pair{ceiling(true), ceiling(false), first, last};
+    return pairs_.emplace(std::pair(from, to), std::move(pair)).first->second;
+}
+
+std::optional<Offset> Clocks::offset(size_t from, size_t to, Nanos time)
+{
+    if (are_one(from, to))
+        return Offset{};
+    Pair& pair = pair_of(from, to);
+    if (pair.above.empty() || pair.below.empty())
+        return std::nullopt;
+
+    // They cross if a clock's rate jumped, and then neither holds.
+    const Nanos most = pair.above.at(time);
+    const Nanos least = -pair.below.at(time);
+    if (most < least)
+        return std::nullopt;
+    return Offset{std::midpoint(least, most), (most - least + 1) / 2};
+}
+
+std::vector<ClockComparison> Clocks::comparisons()
+{
+    std::vector<ClockComparison> comparisons;
+    for (auto& [ends, pair] : pairs_) {
+        const auto [from, to] = ends;
+        if (pair.above.empty() || pair.below.empty() || (from > to && pairs_.contains({to, from})))
+            continue;
+        const Nanos tenth = (pair.last - pair.first) / 10;
+        const auto early = offset(from, to, pair.first + tenth);
+        const auto middle = offset(from, to, pair.first + 5 * tenth);
+        const auto late = offset(from, to, pair.last - tenth);
+        if (!middle)
+            continue;
+        ClockComparison& comparison = comparisons.emplace_back(ClockComparison{from, to, *middle});
+        if (early && late && tenth >= 10 * millisecond)
+            comparison.drift_ppm = 1e6 * slope({tenth, early->value}, {9 * tenth, late->value});
+    }
+    return comparisons;
 }
 
 } // namespace wirelat

@@ -93,13 +93,7 @@ public:
 
     void expire(Nanos time)
     {
-        while (!by_age_.empty() && time - by_age_.front().time > horizon_)
-            drop_oldest();
-    }
-
-    void clear()
-    {
-        while (!by_age_.empty())
+        while (!by_age_.empty() && by_age_.front().time < time - horizon_)
             drop_oldest();
     }
 

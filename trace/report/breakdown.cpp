@@ -1,57 +1,84 @@
 // SPDX-License-Identifier: MIT
 #include "trace/report/breakdown.hpp"
 
-#include <numeric>
+#include <cmath>
 
 namespace wirelat {
 namespace {
 
-void add_stamps(StampSummary& summary, std::span<const NicStamp> stamps)
+void add_each(std::span<Histogram> histograms, std::span<const Nanos> times, uint32_t weight)
 {
-    for (const NicStamp& stamp : stamps) {
-        summary.by_quality[stamp.quality]++;
-        if (stamp.quality == WL_BOUNDED)
-            summary.uncertainty.add(stamp.early + stamp.late);
-    }
-}
-
-void accumulate(Neighbourhood& sum, const Neighbourhood& more)
-{
-    sum.exchanges += more.exchanges;
-    std::ranges::transform(sum.times, more.times, sum.times.begin(), std::plus{});
+    for (size_t index = 0; index < histograms.size(); index++)
+        histograms[index].add(times[index], weight);
 }
 
 } // namespace
 
-Nanos Neighbourhood::total() const
+void StampSummary::add(const Message& message)
 {
-    return std::accumulate(times.begin(), times.end(), Nanos{0});
+    const NicStamp stamp = message.nic.value_or(NicStamp{});
+    by_quality[stamp.quality]++;
+    if (stamp.quality == WL_BOUNDED)
+        uncertainty.add(stamp.early + stamp.late);
 }
 
-void Breakdown::add(const Exchange& exchange)
+void RoundTrips::add(const Exchange& exchange)
 {
-    total.add(exchange.total);
-    for (size_t segment = 0; segment < by_segment.size(); segment++)
-        by_segment[segment].add(exchange.time_in(static_cast<Segment>(segment)));
-    for (size_t leg = 0; leg < legs.size(); leg++)
-        by_leg[leg].add(exchange.times[leg]);
-    add_stamps(doorbells, exchange.doorbells);
-    add_stamps(interrupts, exchange.interrupts);
-    accumulate(sums_[Histogram::bucket_of(exchange.total)], {1, exchange.times});
+    const RoundTrip& times = exchange.times;
+    count++;
+    total.add(times.total(), exchange.weight);
+    add_each(by_segment, times.in_segments(), exchange.weight);
+    add_each(by_leg, times.in_legs(), exchange.weight);
+    add_each(by_stage, times.in_stage, exchange.weight);
+
+    for (const Turn* turn : {exchange.client, exchange.server})
+        if (turn != nullptr)
+            for (const Message* message : {&turn->request, &turn->reply})
+                (message->is(Message::sent) ? doorbells : interrupts).add(*message);
+
+    Sums& sums = sums_[Histogram::bucket_of(times.total())];
+    sums.weight += exchange.weight;
+    for (size_t stage = 0; stage < stages.size(); stage++)
+        sums.in_stage[stage] += static_cast<double>(times.in_stage[stage]) * exchange.weight;
 }
 
-Neighbourhood Breakdown::around(const ExplainedPercentile& percentile) const
+RoundTrip RoundTrips::around(const ExplainedPercentile& percentile) const
 {
-    Neighbourhood mean;
+    Sums all;
     const size_t last = Histogram::bucket_of(total.quantile(percentile.to));
     for (size_t bucket = Histogram::bucket_of(total.quantile(percentile.from)); bucket <= last;
-         bucket++)
-        accumulate(mean, sums_[bucket]);
+         bucket++) {
+        all.weight += sums_[bucket].weight;
+        std::ranges::transform(all.in_stage, sums_[bucket].in_stage, all.in_stage.begin(),
+                               std::plus{});
+    }
 
-    const auto count = static_cast<Nanos>(std::max<uint64_t>(mean.exchanges, 1));
-    for (Nanos& time : mean.times)
-        time = (time + count / 2) / count;
+    RoundTrip mean;
+    std::ranges::transform(all.in_stage, mean.in_stage.begin(), [&](double sum) {
+        return std::llround(sum / std::max(all.weight, 1.0));
+    });
     return mean;
+}
+
+void OneWay::add(const Transit& transit)
+{
+    count++;
+    Nanos in_hosts = 0;
+    if (transit.sent != nullptr) {
+        add_each(sending, transit.sent->stages, transit.weight);
+        doorbells.add(*transit.sent);
+        in_hosts += transit.sent->in_host();
+    }
+    if (transit.received != nullptr) {
+        add_each(receiving, transit.received->stages, transit.weight);
+        interrupts.add(*transit.received);
+        in_hosts += transit.received->in_host();
+    }
+    if (transit.fabric) {
+        fabric.add(transit.fabric->value, transit.weight);
+        total.add(transit.fabric->value + in_hosts, transit.weight);
+        error.add(transit.fabric->error, transit.weight);
+    }
 }
 
 } // namespace wirelat

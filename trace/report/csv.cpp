@@ -1,35 +1,44 @@
 // SPDX-License-Identifier: MIT
-// One row an exchange. It holds numbers and addresses only, so nothing needs quoting.
+// One row an exchange. It holds numbers, addresses and our own words only, so nothing needs
+// quoting.
 #include "trace/report/findings.hpp"
 
 #include <fmt/format.h>
 
 namespace wirelat {
+namespace {
+
+const char* quality_of(const Turn* turn, Message Turn::* message)
+{
+    return turn == nullptr ? "" : quality_names[(turn->*message).nic.value_or(NicStamp{}).quality];
+}
+
+} // namespace
 
 std::string csv_heading()
 {
-    std::string line = "unix_time_ns,client_address,client_port,server_address,server_port,"
-                       "request_bytes,reply_bytes,total_ns";
+    std::string line = "unix_time_ns,view,protocol,client_address,client_port,server_address,"
+                       "server_port,request_bytes,reply_bytes,weight,total_ns";
     for (const char* segment : segment_names)
         line += fmt::format(",{}_ns", segment);
-    for (const Leg& leg : legs)
-        line += fmt::format(",leg_{}_ns", leg.name);
+    for (const Stage& stage : stages)
+        line += fmt::format(",stage_{}{}_ns", stage.host, stage.what.name);
     return line + ",request_doorbell,request_interrupt,reply_doorbell,reply_interrupt\n";
 }
 
 std::string csv_row(const Exchange& exchange, const Dialogue& dialogue)
 {
-    const Endpoint& client = dialogue.client->local;
-    const Endpoint& server = dialogue.server->local;
-    return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", exchange.began,
-                       to_text(client.address), client.port, to_text(server.address), server.port,
-                       exchange.request_length, exchange.reply_length, exchange.total,
-                       exchange.time_in(Segment::app), exchange.time_in(Segment::kernel),
-                       exchange.time_in(Segment::fabric), fmt::join(exchange.times, ","),
-                       quality_names[exchange.doorbells[0].quality],
-                       quality_names[exchange.interrupts[0].quality],
-                       quality_names[exchange.doorbells[1].quality],
-                       quality_names[exchange.interrupts[1].quality]);
+    const Turn& requester = exchange.client != nullptr ? *exchange.client : *exchange.server;
+    const Turn& replier = exchange.server != nullptr ? *exchange.server : *exchange.client;
+    return fmt::format(
+        "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", exchange.began,
+        view_names[static_cast<size_t>(exchange.view)], dialogue.is_tcp ? "tcp" : "udp",
+        to_text(dialogue.client.address), dialogue.client.port, to_text(dialogue.server.address),
+        dialogue.server.port, requester.request.size, replier.reply.size, exchange.weight,
+        exchange.times.total(), fmt::join(exchange.times.in_segments(), ","),
+        fmt::join(exchange.times.in_stage, ","), quality_of(exchange.client, &Turn::request),
+        quality_of(exchange.server, &Turn::request), quality_of(exchange.server, &Turn::reply),
+        quality_of(exchange.client, &Turn::reply));
 }
 
 } // namespace wirelat

@@ -24,6 +24,15 @@ void Database::execute(const std::string& sql)
         fail();
 }
 
+int64_t Database::number(const std::string& sql) const
+{
+    Statement select(*this, sql);
+    int64_t value = 0;
+    if (select.step())
+        select.read(value);
+    return value;
+}
+
 void Database::fail() const
 {
     switch (sqlite3_errcode(get())) {
@@ -31,7 +40,7 @@ void Database::fail() const
         throw Error(EINVAL, "{}: not a recording; make one with `latency-breakdown record`",
                     label_);
     case SQLITE_CORRUPT:
-        throw Error(EIO, "{}: the recording is damaged or cut short; copy it again", label_);
+        throw Error(EBADMSG, "{}: the recording is damaged or cut short; copy it again", label_);
     case SQLITE_FULL:
         throw Error(ENOSPC, "{}: the disk is full; the file keeps what was written until now",
                     label_);
@@ -42,7 +51,7 @@ void Database::fail() const
         throw Error(EIO, "{}: {}; check the path and its permissions", label_,
                     error_text(sqlite3_system_errno(get())));
     default:
-        throw Error(EIO, "{}: cannot use it as a recording: {}", label_,
+        throw Error(EIO, "{}: cannot use it as a recording ({}); copy it again", label_,
                     printable(sqlite3_errmsg(get())));
     }
 }

@@ -17,6 +17,10 @@ public:
     Database(const Database&) = delete;
 
     void execute(const std::string& sql);
+
+    /// The first column of the first row, or 0.
+    [[nodiscard]] int64_t number(const std::string& sql) const;
+
     [[nodiscard]] sqlite3* get() const { return handle_.get(); }
 
     /// The path, safe to print.

@@ -14,16 +14,24 @@ struct Reason {
 namespace gap {
 
 constexpr Reason lost_events{"lost_events", "events lost because the recorder fell behind"};
-constexpr Reason fragmented{"fragmented", "fragmented datagrams"};
-constexpr Reason coalesced{"coalesced", "GSO or GRO batches"};
+constexpr Reason probe_skipped{"probe_skipped",
+                               "probe runs that the kernel skipped inside an interrupt"};
+constexpr Reason evicted{"evicted", "turned away because too many messages were waiting"};
+constexpr Reason reordered_fragments{"reordered_fragments",
+                                     "datagrams whose last fragment came first"};
 constexpr Reason unreadable{"unreadable", "payloads that the probes could not read"};
-constexpr Reason no_send_call{"no_send_call", "left outside a send call, as after ARP"};
+constexpr Reason no_send_call{"no_send_call",
+                              "left without a send call, as after ARP or when forwarded"};
+constexpr Reason never_queued{"never_queued", "sent, but not seen at a NIC within the filters"};
 constexpr Reason no_arrival{"no_arrival", "read, but not seen to arrive within the filters"};
 constexpr Reason never_read{"never_read", "arrived, but not read within the filters"};
-constexpr Reason identical{"identical", "read while an identical datagram was also waiting"};
+constexpr Reason identical{"identical", "read while an identical packet was also waiting"};
+constexpr Reason drops_unlisted{"drops_unlisted",
+                                "dropped by the kernel, past the kinds that are listed"};
 
-inline constexpr std::array all{lost_events,  fragmented, coalesced,  unreadable,
-                                no_send_call, no_arrival, never_read, identical};
+inline constexpr std::array all{lost_events, probe_skipped, evicted,       reordered_fragments,
+                                unreadable,  no_send_call,  never_queued,  no_arrival,
+                                never_read,  identical,     drops_unlisted};
 
 } // namespace gap
 } // namespace wirelat

@@ -10,12 +10,13 @@
 namespace wirelat {
 namespace {
 
-/// Thirty-six years of uptime. With every time below it, no sum of them overflows.
-constexpr Nanos latest_time = Nanos{1} << 60;
+/// Eighteen years of uptime, and a day in one stage. Below these, no sum overflows.
+constexpr Nanos latest_time = Nanos{1} << 59;
+constexpr Nanos longest_stage = 86'400 * second;
 
-void bound(std::same_as<Nanos> auto&... times)
+void bound(Nanos limit, std::same_as<Nanos> auto&... times)
 {
-    ((times = std::clamp<Nanos>(times, 0, latest_time)), ...);
+    ((times = std::clamp<Nanos>(times, 0, limit)), ...);
 }
 
 std::string regular_file(const std::string& path)
@@ -30,21 +31,24 @@ std::string regular_file(const std::string& path)
 
 } // namespace
 
-bool MessageCursor::next(Message& message)
+bool RecordingReader::Cursor::next(Message& message)
 {
-    if (!select_.step())
+    if (!reader_->step(select_))
         return false;
-    select_.read(message.id, message.flow, message.position, message.burst, message.sent,
-                 message.fingerprint.digest, message.fingerprint.length, message.fingerprint.ip_id,
-                 message.call, message.wait);
-    bound(message.call, message.wait);
+    select_.read(message.id, message.flow, message.flags, message.key, message.length, message.size,
+                 message.ip_id, message.after, message.call);
+    bound(latest_time, message.call);
+    for (Nanos& stage : message.stages) {
+        select_.read(stage);
+        stage = std::clamp(stage, -longest_stage, longest_stage);
+    }
 
     message.nic.reset();
     if (!select_.next_is_null()) {
         NicStamp& nic = message.nic.emplace();
         unsigned quality = 0;
-        select_.read(nic.time, quality, nic.early, nic.late);
-        bound(nic.time, nic.early, nic.late);
+        select_.read(quality, nic.early, nic.late);
+        bound(longest_stage, nic.early, nic.late);
         nic.quality = static_cast<wl_quality>(std::min<unsigned>(quality, WL_ABSENT));
     }
     return true;
@@ -52,39 +56,39 @@ bool MessageCursor::next(Message& message)
 
 RecordingReader::RecordingReader(const std::string& path) : database_(regular_file(path))
 {
-    // A file from elsewhere may hide endless queries behind views.
     constexpr int patience_ms = 5'000;
     sqlite3_busy_timeout(database_.get(), patience_ms);
+
+    // A file from elsewhere may hide endless queries behind views.
     sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
 
-    // One transaction sees one state of a file that is still being recorded.
-    database_.execute("PRAGMA query_only = ON; BEGIN");
+    // writable_schema makes SQLite read a file that is shorter than its header says. One
+    // transaction sees one state of a file that is still being recorded.
+    database_.execute("PRAGMA writable_schema = ON; PRAGMA query_only = ON; BEGIN");
     check_format();
     read_session();
     read_flows();
-
-    Statement select(database_, "SELECT name, value FROM counters");
-    for (std::string name; select.step();) {
-        select.read(name);
-        select.read(counters_[name]);
-    }
+    read_accounts();
 }
 
-int64_t RecordingReader::number(const std::string& sql) const
+bool RecordingReader::step(Statement& select) const
 {
-    Statement select(database_, sql);
-    int64_t value = 0;
-    if (select.step())
-        select.read(value);
-    return value;
+    try {
+        return select.step();
+    } catch (const Error& error) {
+        if (error.code() != EBADMSG)
+            throw;
+        note_damage();
+        return false;
+    }
 }
 
 void RecordingReader::check_format() const
 {
-    if (number("PRAGMA application_id") != recording_application_id)
+    if (database_.number("PRAGMA application_id") != recording_application_id)
         throw Error(EINVAL, "{}: not a recording; make one with `latency-breakdown record`",
                     label());
-    if (const int64_t format = number("PRAGMA user_version"); format != recording_format)
+    if (const int64_t format = database_.number("PRAGMA user_version"); format != recording_format)
         throw Error(EPROTO,
                     "{}: recorded in format {}, and this version reads format {}; upgrade wirelat",
                     label(), format, recording_format);
@@ -92,57 +96,89 @@ void RecordingReader::check_format() const
 
 void RecordingReader::read_session()
 {
-    Statement select(database_, "SELECT host, kernel, boot_id, sample, started_ns, ended_ns,"
+    Statement select(database_, "SELECT host, kernel, boot_id, run_ns, started_ns, ended_ns,"
                                 " wall_clock_offset_ns, complete FROM session");
-    if (!select.step())
-        fail_as_damaged("it has no session");
-    select.read(session_.host, session_.kernel, session_.boot_id, session_.sample, session_.started,
+    if (!step(select))
+        throw Error(EBADMSG, "{}: the recording is damaged or cut short; copy it again", label());
+    select.read(session_.host, session_.kernel, session_.boot_id, session_.run, session_.started,
                 session_.ended, session_.wall_clock_offset, session_.complete);
-    bound(session_.started, session_.ended);
+    bound(latest_time, session_.started, session_.ended);
     session_.wall_clock_offset =
-        std::clamp(session_.wall_clock_offset, -latest_time, 3 * latest_time);
-    if (session_.sample == 0)
-        fail_as_damaged("its sample is 0");
+        std::clamp(session_.wall_clock_offset, -latest_time, 7 * latest_time);
+
+    for (Statement steps(database_, "SELECT since_ns, one_in FROM samples ORDER BY 1");
+         step(steps);) {
+        SampleStep& sample = samples_.emplace_back();
+        steps.read(sample.since, sample.one_in);
+        sample.one_in = std::clamp(sample.one_in, 1U, WL_SPARSEST_SAMPLE);
+    }
 }
 
 void RecordingReader::read_flows()
 {
-    Statement select(database_, "SELECT id, netns, local_address, local_port, remote_address,"
-                                " remote_port, chose_port, af_xdp, pid, process FROM flows");
-    while (select.step()) {
-        Flow& flow = flows_.emplace_back();
+    Statement select(database_,
+                     "SELECT id, netns, is_tcp, local_address, local_port, remote_address,"
+                     " remote_port, serves, af_xdp, pid, process FROM flows");
+    while (step(select)) {
+        Flow flow;
         std::string local;
         std::string remote;
-        select.read(flow.id, flow.netns, local, flow.local.port, remote, flow.remote.port,
-                    flow.chose_port, flow.af_xdp, flow.pid, flow.process);
+        select.read(flow.id, flow.netns, flow.is_tcp, local, flow.local.port, remote,
+                    flow.remote.port, flow.serves, flow.af_xdp, flow.pid, flow.process);
         try {
             flow.local.address = parse_address(local);
             flow.remote.address = parse_address(remote);
+            flows_.push_back(std::move(flow));
         } catch (const Error&) {
-            fail_as_damaged("a flow has no valid address");
+            note_damage();
         }
     }
 }
 
-uint64_t RecordingReader::last_message_id() const
+void RecordingReader::read_accounts()
 {
-    return number("SELECT max(id) FROM messages");
+    for (Statement select(database_, "SELECT name, value FROM counters"); step(select);) {
+        std::string name;
+        select.read(name);
+        select.read(accounts_.gaps[name]);
+    }
+    Statement select(database_,
+                     "SELECT reason, protocol, source, destination, port, packets FROM drops");
+    for (DropKind kind; step(select);) {
+        select.read(kind.reason, kind.protocol, kind.source, kind.destination, kind.port);
+        select.read(accounts_.drops[kind]);
+    }
 }
 
-MessageCursor RecordingReader::messages(uint64_t one_in) const
+uint64_t RecordingReader::message_count() const
+{
+    constexpr uint64_t bytes_a_message = 56;
+    return database_.number("PRAGMA page_count") * database_.number("PRAGMA page_size") /
+           bytes_a_message;
+}
+
+RecordingReader::Cursor RecordingReader::messages(uint64_t one_in) const
 {
     const std::string filter =
-        one_in == 1 ? "" : fmt::format("WHERE (digest + ip_id) % {} = 0", one_in);
-    return MessageCursor(Statement(
-        database_, fmt::format("SELECT id, flow, position, burst, sent, digest, length, ip_id,"
-                               " call_ns, wait_ns, nic_ns, nic_quality, nic_early_ns, nic_late_ns"
-                               " FROM messages {} ORDER BY id",
-                               filter)));
+        one_in == 1 ? "" : fmt::format("WHERE (key + length + ip_id) % {} = 0", one_in);
+    return {*this, Statement(database_,
+                             fmt::format(
+                                 "SELECT id, flow, flags, key, length, size, ip_id, after, call_ns,"
+                                 " stage1_ns, stage2_ns, stage3_ns, stage4_ns, stage5_ns,"
+                                 " nic_quality, nic_early_ns, nic_late_ns"
+                                 " FROM messages {} ORDER BY id",
+                                 filter))};
 }
 
-void RecordingReader::fail_as_damaged(std::string_view how) const
+uint32_t RecordingReader::sample_during(Nanos from, Nanos to) const
 {
-    throw Error(EIO, "{}: the recording is damaged ({}); copy it again", label(), how);
+    auto step = std::ranges::upper_bound(samples_, from, {}, &SampleStep::since);
+    if (step != samples_.begin())
+        step--;
+    uint32_t sparsest = step == samples_.end() ? 1 : step->one_in;
+    for (; step != samples_.end() && step->since <= to; step++)
+        sparsest = std::max(sparsest, step->one_in);
+    return sparsest;
 }
 
 } // namespace wirelat

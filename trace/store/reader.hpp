@@ -4,47 +4,64 @@
 #include "trace/store/database.hpp"
 #include "trace/store/recording.hpp"
 
-#include <vector>
+#include <deque>
 
 namespace wirelat {
 
-/// Reads a recording's messages in the order of their calls.
-class MessageCursor {
-public:
-    explicit MessageCursor(Statement select) : select_(std::move(select)) {}
-
-    /// False after the last.
-    bool next(Message& message);
-
-private:
-    Statement select_;
-};
-
+/// Of a file that is damaged or cut short, it reads what comes before the damage.
 class RecordingReader {
 public:
+    /// Reads messages in the order of their calls.
+    class Cursor {
+    public:
+        /// False after the last.
+        bool next(Message& message);
+
+    private:
+        friend RecordingReader;
+        Cursor(const RecordingReader& reader, Statement select)
+            : reader_(&reader), select_(std::move(select))
+        {
+        }
+
+        const RecordingReader* reader_;
+        Statement select_;
+    };
+
     explicit RecordingReader(const std::string& path);
 
     [[nodiscard]] const std::string& label() const { return database_.label(); }
     [[nodiscard]] const Session& session() const { return session_; }
     [[nodiscard]] const std::vector<Flow>& flows() const { return flows_; }
-    [[nodiscard]] const Counters& counters() const { return counters_; }
-    [[nodiscard]] uint64_t last_message_id() const;
+    [[nodiscard]] const Accounts& accounts() const { return accounts_; }
+    [[nodiscard]] bool is_damaged() const { return is_damaged_; }
 
-    /// With `one_in`, only the messages whose digest plus IP id it divides.
-    [[nodiscard]] MessageCursor messages(uint64_t one_in = 1) const;
+    /// Roughly.
+    [[nodiscard]] uint64_t message_count() const;
 
-    [[noreturn]] void fail_as_damaged(std::string_view how) const;
+    /// With `one_in`, only a part of the messages, chosen alike in every recording.
+    [[nodiscard]] Cursor messages(uint64_t one_in = 1) const;
+
+    /// The sparsest sample in force at any time from `from` to `to`.
+    [[nodiscard]] uint32_t sample_during(Nanos from, Nanos to) const;
+
+    void note_damage() const { is_damaged_ = true; }
 
 private:
-    [[nodiscard]] int64_t number(const std::string& sql) const;
+    bool step(Statement& select) const;
     void check_format() const;
     void read_session();
     void read_flows();
+    void read_accounts();
 
     Database database_;
     Session session_;
+    std::vector<SampleStep> samples_;
     std::vector<Flow> flows_;
-    Counters counters_;
+    Accounts accounts_;
+    mutable bool is_damaged_ = false;
 };
+
+using Recordings = std::deque<RecordingReader>;
 
 } // namespace wirelat

@@ -8,29 +8,33 @@
 
 namespace wirelat {
 
+/// Refuses a path that exists, unless `replace`: then it removes the file.
+void make_way_for(const std::string& path, bool replace);
+
 class RecordingWriter final : public RecordingSink {
 public:
-    /// Refuses a path that exists, unless `replace`.
     RecordingWriter(const std::string& path, bool replace, const Session& session);
 
     void add(const Flow& flow) override;
     void add(const Message& message) override;
 
-    /// Makes everything so far survive a kill. If a reader has the file, the next call does.
-    void checkpoint(Nanos ended, const Counters& counters);
-    void finish(Nanos ended, const Counters& counters);
+    void add(const SampleStep& step);
 
-    [[nodiscard]] uint64_t messages() const { return messages_; }
+    /// Makes everything so far survive a kill. If a reader has the file, the next call does.
+    void checkpoint(Nanos ended, const Accounts& accounts);
+    void finish(Nanos ended, const Accounts& accounts);
+
+    /// With what is not yet on the disk.
+    [[nodiscard]] uint64_t bytes() const;
 
 private:
-    void write_pending(Nanos ended, const Counters& counters);
+    void write_pending(Nanos ended, const Accounts& accounts);
 
     Database database_;
     Statement insert_flow_;
     Statement insert_message_;
     Statement insert_batch_;
     std::vector<Message> batch_;
-    uint64_t messages_ = 0;
 };
 
 } // namespace wirelat

@@ -23,8 +23,8 @@ struct ServerCounts {
 void think(Nanos delay)
 {
     const Nanos until = now() + delay;
-    while (now() < until && !stop_requested()) {
-    }
+    while (now() < until && !stop_requested())
+        relax();
 }
 
 void handle(Engine& engine, Engine::Bytes message, Nanos delay, ServerCounts& counts)

@@ -86,7 +86,7 @@ void put(uint8_t*& at, const Field& field)
     at += sizeof field;
 }
 
-bool has_good_checksums(const Station& station, const uint8_t* frame, const wl_datagram& datagram)
+bool has_good_checksums(const Station& station, const uint8_t* frame, const wl_headers& datagram)
 {
     const uint8_t* ip = frame + datagram.ip_offset;
     const uint8_t* udp_start = frame + datagram.payload_offset - sizeof(wl_udp_header);
@@ -106,7 +106,7 @@ bool has_good_checksums(const Station& station, const uint8_t* frame, const wl_d
 }
 
 /// A reply to any other source would reach many hosts, or none, or come back to us.
-bool is_one_peer(const Station& station, const uint8_t* source_mac, const wl_datagram& datagram)
+bool is_one_peer(const Station& station, const uint8_t* source_mac, const wl_headers& datagram)
 {
     const auto among = [&](const std::vector<Address>& addresses) {
         return std::ranges::find(addresses, datagram.source) != addresses.end();
@@ -185,7 +185,7 @@ uint16_t built_ip_id(const wirelat_packet& packet)
 
 Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet)
 {
-    wl_datagram datagram;
+    wl_headers datagram;
     if (wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) != WL_PARSE_UDP ||
         size_t{datagram.payload_offset} + datagram.payload_length > frame.size() ||
         !has_good_checksums(station, frame.data(), datagram))

@@ -47,7 +47,7 @@ Port::Port(const wirelat_options& options)
     bind_queues(options.mode);
     claim_traffic();
 
-    stamps_.describe(WL_FLAG_AF_XDP | (options.udp_port != 0 ? WL_FLAG_CHOSE_PORT : 0) |
+    stamps_.describe(WL_FLAG_AF_XDP | (options.udp_port != 0 ? WL_FLAG_SERVES : 0) |
                          (zero_copy_ ? 0 : WL_FLAG_COPY_MODE) |
                          (nic_.details.driver == "wirelat_82574" ? WL_FLAG_OUR_DRIVER : 0),
                      transmitter_->fd());

@@ -16,10 +16,10 @@ Stamps::Stamps(uint32_t ifindex, uint16_t port)
     check(ftruncate(file_.get(), sizeof(wl_stamp_ring)), action);
     ring_ = map_memory<wl_stamp_ring>(sizeof(wl_stamp_ring), file_.get());
 
-    common_.message.netns = namespace_id("/proc/thread-self/ns/net");
-    common_.message.local_port = port;
+    common_.message.flow.netns = namespace_id("/proc/thread-self/ns/net");
+    common_.message.flow.local_port = port;
     ring_->version = WL_STAMP_RING_VERSION;
-    ring_->netns = common_.message.netns;
+    ring_->netns = common_.message.flow.netns;
     ring_->ifindex = ifindex;
     ring_->port = port;
     ring_->limit = WL_STAMP_RING_FIRST_CREDIT;
@@ -44,11 +44,11 @@ wl_event& Stamps::begin_event(uint64_t position, wl_event_kind kind, const wirel
     wl_event& event = slot(position) = common_;
     event.kind = kind;
     event.lost = skipped_;
-    event.message.local = to_address(packet.path.local_address);
-    event.message.remote = to_address(packet.path.remote_address);
-    event.message.remote_port = packet.path.remote_port;
+    event.message.flow.local = to_address(packet.path.local_address);
+    event.message.flow.remote = to_address(packet.path.remote_address);
+    event.message.flow.remote_port = packet.path.remote_port;
     event.message.length = packet.length;
-    event.message.digest = wl_digest(&prefix);
+    event.message.key = wl_digest(&prefix);
     return event;
 }
 
@@ -59,7 +59,7 @@ void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets)
         wl_event& event = begin_event(head_ + index, WL_EVENT_SEND, packets[index]);
         event.time = entered;
         event.until = kicked;
-        if (is_ipv4(event.message.remote))
+        if (is_ipv4(event.message.flow.remote))
             event.message.ip_id = built_ip_id(packets[index]);
     }
     publish(packets.size());

@@ -27,7 +27,7 @@ constexpr auto percentiles = std::to_array<Percentile>({
     {"max", "max", 1},
 });
 
-constexpr int label_width = 22;
+constexpr int label_width = 26;
 constexpr int column_width = 9;
 
 std::vector<Nanos> bar_edges(const Histogram& histogram)

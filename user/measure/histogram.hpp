@@ -26,11 +26,12 @@ public:
         return (size_t{shift} << precision_bits) + (bounded >> shift);
     }
 
-    void add(Nanos value)
+    /// A sample that stands for several has their number as its weight.
+    void add(Nanos value, uint64_t weight = 1)
     {
-        buckets_[bucket_of(value)]++;
-        count_++;
-        sum_ += static_cast<double>(value);
+        buckets_[bucket_of(value)] += weight;
+        count_ += weight;
+        sum_ += static_cast<double>(value) * static_cast<double>(weight);
         min_ = std::min(min_, value);
         max_ = std::max(max_, value);
     }

@@ -41,6 +41,20 @@ constexpr auto duration_units = std::to_array<Unit>({
 
 constexpr auto count_units = std::to_array<Unit>({{"", 1}, {"k", 1'000}, {"m", 1'000'000}});
 
+constexpr auto byte_units = std::to_array<Unit>({
+    {"", 1},
+    {"b", 1},
+    {"k", 1'000},
+    {"kb", 1'000},
+    {"kib", 1 << 10},
+    {"m", 1'000'000},
+    {"mb", 1'000'000},
+    {"mib", 1 << 20},
+    {"g", 1'000'000'000},
+    {"gb", 1'000'000'000},
+    {"gib", 1 << 30},
+});
+
 struct Quantity {
     double number;
     std::string unit; ///< in lower case
@@ -119,6 +133,18 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most)
         throw Error(ERANGE, "{} is out of range; give {} to {}", trim(text), format_count(least),
                     format_count(most));
     return static_cast<uint64_t>(whole);
+}
+
+uint64_t parse_bytes(std::string_view text, uint64_t least)
+{
+    constexpr double petabyte = 1e15;
+    const auto bytes = scale(split_quantity(without_grouping(trim(text))), byte_units);
+    if (!bytes)
+        throw Error(EINVAL, "'{}' is not a size; write it as in 500MB or 1.5GiB", printable(text));
+    if (*bytes < static_cast<double>(least) || *bytes > petabyte)
+        throw Error(ERANGE, "{} is out of range; give {} bytes to a petabyte", trim(text),
+                    format_count(least));
+    return std::llround(*bytes);
 }
 
 std::string format_duration(Nanos duration)

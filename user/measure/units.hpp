@@ -15,6 +15,9 @@ Nanos parse_duration(std::string_view text, Nanos bare_unit = 0);
 /// Reads "100000", "100,000", "100k" or "1e5", and refuses a value outside [least, most].
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
 
+/// Reads "500MB", "1.5 GiB" or "4000000", and refuses less than `least`.
+uint64_t parse_bytes(std::string_view text, uint64_t least);
+
 /// Three significant digits and a unit: "812 ns", "2.31 µs".
 std::string format_duration(Nanos duration);
 

@@ -26,6 +26,16 @@ inline timespec to_timespec(Nanos span)
     return {.tv_sec = span / second, .tv_nsec = span % second};
 }
 
+/// For spinning loops: it lets a sibling thread, or a hypervisor's other CPU, have a turn.
+inline void relax()
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
 /// Asks every 10 ms until the answer is yes or `patience` runs out, and returns the last answer.
 template <typename Condition>
 bool wait_until(Nanos patience, Condition condition)

@@ -37,6 +37,7 @@ public:
             if (timeout == 0)
                 break;
 
+            relax();
             const Nanos time = now();
             began = began == 0 ? time : began;
             idle_since_ = idle_since_ == 0 ? time : idle_since_;

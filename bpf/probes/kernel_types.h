@@ -3,8 +3,8 @@
  * The kernel's types, cut down to the fields that the probes read. libbpf finds
  * their offsets at load time, so building needs no BTF and no kernel headers.
  */
-#ifndef WIRELAT_BPF_KERNEL_TYPES_H
-#define WIRELAT_BPF_KERNEL_TYPES_H
+#ifndef WIRELAT_BPF_PROBES_KERNEL_TYPES_H
+#define WIRELAT_BPF_PROBES_KERNEL_TYPES_H
 
 #include <linux/if_xdp.h>
 #include <linux/types.h>
@@ -13,14 +13,15 @@
 #define AF_XDP	     44
 #define MSG_PEEK     0x0002
 #define MSG_ERRQUEUE 0x2000
-#define S_IFMT	     0170000
-#define S_IFSOCK     0140000
+#define SOCK_STREAM  1
 #define SOCK_DGRAM   2
 
 /* Constants that are internal, but long stable. */
 #define NET_RX_SOFTIRQ	   3
 #define SOCK_BINDPORT_LOCK 8
 #define NETDEV_TX_BUSY	   0x10
+#define PF_KTHREAD	   0x00200000
+#define TASK_RUNNING	   0
 
 /* As 64-bit programs pass them. */
 struct user_iovec {
@@ -79,7 +80,6 @@ struct pid {
 };
 
 struct inode {
-	unsigned short i_mode;
 	unsigned long i_ino;
 };
 
@@ -98,6 +98,8 @@ struct files_struct {
 };
 
 struct task_struct {
+	unsigned int __state;
+	unsigned int flags;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct files_struct *files;
@@ -111,7 +113,12 @@ struct device {
 	struct device *parent;
 };
 
+struct rtnl_link_ops {
+	const char *kind;
+};
+
 struct net_device {
+	const struct rtnl_link_ops *rtnl_link_ops;
 	int ifindex;
 	unsigned char lower_level;
 	const struct net_device_ops *netdev_ops;
@@ -135,6 +142,7 @@ struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	__u8 sk_userlocks : 4;
+	__u32 sk_max_ack_backlog;
 	__u16 sk_type;
 	__u16 sk_protocol;
 };
@@ -143,17 +151,58 @@ struct udp_sock {
 	struct sk_buff_head reader_queue;
 };
 
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct tcp_sock {
+	__u32 rcv_nxt;
+	__u32 copied_seq;
+	__u32 write_seq;
+	struct rb_root out_of_order_queue;
+};
+
+struct tcp_skb_cb {
+	__u32 seq;
+	__u32 end_seq;
+};
+
+struct io_cqe {
+	__s32 res;
+};
+
+struct io_kiocb {
+	struct file *file;
+	__u8 opcode;
+	struct io_cqe cqe;
+};
+
+/* These two lie over the start of an io_kiocb. */
+struct io_sr_msg {
+	void *buf;
+	unsigned int msg_flags;
+};
+
+struct io_rw {
+	__u64 addr;
+	__u32 len;
+};
+
 struct socket {
+	struct file *file;
 	struct sock *sk;
 };
 
 struct sk_buff {
 	struct net_device *dev;
 	struct sock *sk;
+	char cb[48];
+	unsigned int len;
+	unsigned int data_len;
+	__u16 queue_mapping;
 	int skb_iif;
 	__be16 protocol;
 	__u16 network_header;
-	unsigned int tail;
 	unsigned int end;
 	unsigned char *head;
 	unsigned char *data;

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reports what a finished call did to a socket, whichever interface made it.
+ *
+ * No tracepoint names the skb that a UDP receive returns: newer kernels free it
+ * later, on another CPU. So a receive is known by the digest of what it put in
+ * the program's buffer.
+ */
+#ifndef WIRELAT_BPF_PROBES_SOCKETS_H
+#define WIRELAT_BPF_PROBES_SOCKETS_H
+
+#include "selection.h"
+#include "threads.h"
+
+#define MAX_PREFIX_PIECES 4
+#define SOCKET_BITS	  16
+
+/* Whether each TCP socket's last call was a send. */
+static __u32 sent_last[1 << SOCKET_BITS];
+
+/* By port: the size of the datagrams in the last GRO batch, which one read returns whole. */
+static __u16 gro_sizes[WL_PORTS];
+
+/* NULL if it is no socket. */
+static __always_inline const struct sock *sock_of(const struct file *file)
+{
+	const void *socket = (const void *)PEEK(struct file, file,
+						private_data);
+
+	if (PEEK(struct socket, socket, file) != file)
+		return NULL;
+	return PEEK(struct socket, socket, sk);
+}
+
+static __always_inline const struct file *file_of(__u32 fd)
+{
+	const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	const struct file *file = NULL;
+
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file),
+				      table->fd + at_most(fd, 1 << 25));
+	return file;
+}
+
+/* Sets what a socket knows of its flow. False unless it is TCP or UDP, and in scope. */
+static __always_inline bool read_sock(const struct sock *sk,
+				      struct wl_message *message)
+{
+	struct wl_flow *flow = &message->flow;
+	const struct net *net;
+	__u16 protocol;
+
+	if (!sk)
+		return false;
+
+	protocol = PEEK(struct sock, sk, sk_protocol);
+	message->is_tcp = protocol == WL_PROTO_TCP;
+	if ((!message->is_tcp && protocol != WL_PROTO_UDP) ||
+	    PEEK(struct sock, sk, sk_type) !=
+		    (message->is_tcp ? SOCK_STREAM : SOCK_DGRAM))
+		return false;
+
+	net = PEEK(struct sock, sk, __sk_common.skc_net.net);
+	if (!wl_has_socket(&config.scope, PEEK(struct net, net, ns.inum)))
+		return false;
+
+	/* An unconnected socket may be talking to the port in scope. */
+	flow->remote_port =
+		__be16_to_cpu(PEEK(struct sock, sk, __sk_common.skc_dport));
+	flow->local_port = PEEK(struct sock, sk, __sk_common.skc_num);
+	return !flow->remote_port ||
+	       wl_has_ports(&config.scope, flow->local_port, flow->remote_port);
+}
+
+/* An accepted socket inherits its listener's backlog, but not its lock on the port. */
+static __always_inline __u16 role_flag(const struct sock *sk, bool is_tcp)
+{
+	bool serves = is_tcp ? BPF_CORE_READ(sk, sk_max_ack_backlog) :
+			       BPF_CORE_READ_BITFIELD_PROBED(sk, sk_userlocks) &
+				       SOCK_BINDPORT_LOCK;
+
+	return serves ? WL_FLAG_SERVES : 0;
+}
+
+static __always_inline void emit_receive(struct wl_event *event,
+					 const struct thread *thread)
+{
+	event->pid = thread->pid;
+	event->since = thread->runnable;
+	event->running = thread->running;
+	event->until = thread->wait_ended;
+	emit_now(WL_EVENT_RECEIVE, event);
+}
+
+/* The event has the bytes that were sent, and the time the call was entered. */
+static __always_inline void report_tcp_send(const struct sock *sk,
+					    struct wl_event *event,
+					    const struct thread *thread)
+{
+	__u32 *was_send = &sent_last[slot_of(as_number(sk), SOCKET_BITS)];
+	const struct tcp_sock *tcp = (const void *)sk;
+	bool is_burst = *was_send;
+
+	*was_send = true;
+	if (!event->time || !traces_bytes(&event->message, OUTGOING))
+		return;
+
+	event->kind = WL_EVENT_SEND;
+	event->flags = role_flag(sk, true) |
+		       (is_burst ? WL_FLAG_BURST : WL_FLAG_FOLLOWS);
+	event->message.after = PEEK(struct tcp_sock, tcp, copied_seq);
+	event->pid = thread->pid;
+	event->since = thread->runnable;
+	event->until = bpf_ktime_get_ns();
+	emit(event);
+}
+
+static __always_inline void report_tcp_receive(const struct sock *sk,
+					       struct wl_event *event,
+					       const struct thread *thread)
+{
+	sent_last[slot_of(as_number(sk), SOCKET_BITS)] = false;
+	if (!traces_bytes(&event->message, INCOMING))
+		return;
+
+	event->flags = role_flag(sk, true);
+	emit_receive(event, thread);
+}
+
+/* What one receive call put in the program's memory. */
+struct delivery {
+	struct wl_event event;
+	const struct thread *thread;
+	const struct sock *sk;
+	const void *buffers;
+	__u32 iov_count;
+	__u32 length;
+	__u32 count;
+	__u16 gro_size;
+	enum wl_call call;
+};
+
+static __always_inline bool gather_digest(const struct user_iovec *iov,
+					  __u64 iov_count, const void *flat,
+					  __u32 length, __u32 *digest)
+{
+	/* The verifier cannot tell that offset plus size stays in the first. */
+	struct wl_prefix prefix[2] = {};
+	__u32 wanted_size = at_most(length, sizeof(prefix[0]));
+	struct user_iovec piece = { flat, wanted_size };
+	__u32 size, got = 0;
+
+	for (__u32 i = 0; i < MAX_PREFIX_PIECES && got < wanted_size; i++) {
+		if (!flat &&
+		    (i >= iov_count ||
+		     bpf_probe_read_user(&piece, sizeof(piece), iov + i)))
+			break;
+
+		size = piece.length < wanted_size - got ? piece.length :
+							  wanted_size - got;
+		if (bpf_probe_read_user((__u8 *)prefix +
+						at_most(got, sizeof(prefix[0])),
+					at_most(size, sizeof(prefix[0])),
+					piece.base))
+			break;
+		got += size;
+	}
+	*digest = wl_digest(prefix);
+	return got == wanted_size;
+}
+
+static __always_inline bool is_drained(const struct sock *sk)
+{
+	const struct udp_sock *udp = (const void *)sk;
+
+	return !BPF_CORE_READ(sk, sk_receive_queue.qlen) &&
+	       !BPF_CORE_READ(udp, reader_queue.qlen);
+}
+
+static long report_datagram(__u32 index, struct delivery *delivery)
+{
+	const struct user_multi_message *messages = delivery->buffers;
+	struct user_multi_message message = { .length = delivery->length };
+	struct wl_event *event = &delivery->event;
+	const void *flat = NULL;
+
+	if (delivery->call == WL_CALL_RECVMMSG) {
+		bpf_probe_read_user(&message, sizeof(message),
+				    messages + index);
+	} else if (delivery->call == WL_CALL_RECVMSG) {
+		bpf_probe_read_user(&message.header, sizeof(message.header),
+				    messages);
+	} else if (delivery->call == WL_CALL_READV) {
+		message.header.iov = delivery->buffers;
+		message.header.iov_count = delivery->iov_count;
+	} else {
+		flat = delivery->buffers;
+	}
+
+	/* A GRO batch is taken to lie in one buffer. */
+	if (delivery->gro_size) {
+		if (!flat)
+			bpf_probe_read_user(&flat, sizeof(flat),
+					    message.header.iov);
+		flat += index * delivery->gro_size;
+		message.length -= index * delivery->gro_size;
+		if (message.length > delivery->gro_size)
+			message.length = delivery->gro_size;
+	}
+
+	if (!gather_digest(message.header.iov, message.header.iov_count, flat,
+			   message.length, &event->message.key)) {
+		skip(WL_SKIP_UNREADABLE);
+		return 0;
+	}
+	if (!was_selected(event->message.key, INCOMING))
+		return 0;
+
+	event->flags = role_flag(delivery->sk, false);
+	if (index + 1 == delivery->count && is_drained(delivery->sk))
+		event->flags |= WL_FLAG_DRAINED;
+	event->message.length = message.length;
+	emit_receive(event, delivery->thread);
+	return 0;
+}
+
+/* @result is the call's: bytes, or for recvmmsg, datagrams. */
+static __always_inline void report_udp_receive(struct delivery *delivery,
+					       __u32 result)
+{
+	__u16 gro_size = gro_sizes[delivery->event.message.flow.local_port];
+
+	delivery->length = result;
+	delivery->count = delivery->call == WL_CALL_RECVMMSG ? result : 1;
+	if (gro_size && result > gro_size &&
+	    delivery->call != WL_CALL_RECVMMSG) {
+		delivery->gro_size = gro_size;
+		delivery->count = (result + gro_size - 1) / gro_size;
+	}
+	bpf_loop(delivery->count, report_datagram, delivery, 0);
+}
+
+static __always_inline bool is_send(enum wl_call call)
+{
+	return call == WL_CALL_SEND || call == WL_CALL_SENDMMSG;
+}
+
+/* The event has the time the call was entered, and for TCP the bytes it moved. */
+static __always_inline void report_result(struct delivery *delivery,
+					  __u32 result)
+{
+	const struct tcp_sock *tcp = (const void *)delivery->sk;
+	struct wl_event *event = &delivery->event;
+	struct wl_message *message = &event->message;
+
+	if (!message->is_tcp) {
+		if (!is_send(delivery->call))
+			report_udp_receive(delivery, result);
+	} else if (message->length && is_send(delivery->call)) {
+		message->key = PEEK(struct tcp_sock, tcp, write_seq) -
+			       message->length;
+		event->time = event->entered;
+		report_tcp_send(delivery->sk, event, delivery->thread);
+	} else if (message->length) {
+		message->key = PEEK(struct tcp_sock, tcp, copied_seq) -
+			       message->length;
+		report_tcp_receive(delivery->sk, event, delivery->thread);
+	}
+}
+
+#endif

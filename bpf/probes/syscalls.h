@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Follows threads through their send, receive and wait calls. */
+#ifndef WIRELAT_BPF_PROBES_SYSCALLS_H
+#define WIRELAT_BPF_PROBES_SYSCALLS_H
+
+#include "sockets.h"
+
+#define CALL_ARGUMENTS 4
+
+static __always_inline long call_number(const void *regs)
+{
+	const struct pt_regs___arm64 *arm64 = regs;
+	const struct pt_regs___x86 *x86 = regs;
+
+	return bpf_core_field_exists(x86->orig_ax) ? x86->orig_ax :
+						     arm64->syscallno;
+}
+
+/* Valid on entry and on exit. */
+static __always_inline void call_arguments(const void *regs, __u64 *arguments)
+{
+	const struct pt_regs___arm64 *arm64 = regs;
+	const struct pt_regs___x86 *x86 = regs;
+
+	if (bpf_core_field_exists(x86->orig_ax)) {
+		arguments[0] = x86->di;
+		arguments[1] = x86->si;
+		arguments[2] = x86->dx;
+		arguments[3] = x86->r10;
+	} else {
+		arguments[0] = arm64->orig_x0;
+		arguments[1] = arm64->regs[1];
+		arguments[2] = arm64->regs[2];
+		arguments[3] = arm64->regs[3];
+	}
+}
+
+static __always_inline enum wl_call call_of(__u64 number)
+{
+	return config.calls[at_most(number, WL_SYSCALL_LIMIT - 1)];
+}
+
+static __always_inline void report_hello(const struct thread *thread)
+{
+	struct wl_event event = { .pid = thread->pid };
+
+	event.message.key = __sync_fetch_and_add(&control.hellos, 1) + 1;
+	emit_now(WL_EVENT_HELLO, &event);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(call_enter, const void *regs, long number)
+{
+	enum wl_call call = call_of(number);
+	__u64 arguments[CALL_ARGUMENTS];
+	struct thread *thread;
+
+	if (call == WL_CALL_OTHER || call == WL_CALL_RING)
+		return 0;
+
+	thread = thread_in_scope();
+	if (!thread)
+		return 0;
+
+	call_arguments(regs, arguments);
+	if (call == WL_CALL_SOCKET) {
+		if ((int)arguments[0] == AF_XDP)
+			report_hello(thread);
+		return 0;
+	}
+
+	thread->fd = arguments[0];
+	thread->call = call;
+	if (call != WL_CALL_WAIT)
+		thread->entered = bpf_ktime_get_ns();
+	return 0;
+}
+
+static __always_inline bool only_looks(enum wl_call call,
+				       const __u64 *arguments)
+{
+	__u64 flags = 0;
+
+	if (call == WL_CALL_RECVMSG)
+		flags = arguments[2];
+	else if (call == WL_CALL_RECVFROM || call == WL_CALL_RECVMMSG)
+		flags = arguments[3];
+	return flags & (MSG_PEEK | MSG_ERRQUEUE);
+}
+
+static long add_length(__u32 index, struct delivery *delivery)
+{
+	const struct user_multi_message *messages = delivery->buffers;
+	__u32 length = 0;
+
+	bpf_probe_read_user(&length, sizeof(length), &messages[index].length);
+	delivery->event.message.length += length;
+	return 0;
+}
+
+static __always_inline void report_call(const void *regs, enum wl_call call,
+					__u32 result,
+					const struct thread *thread)
+{
+	struct delivery delivery = { .thread = thread, .call = call };
+	struct wl_event *event = &delivery.event;
+	struct wl_message *message = &event->message;
+	__u64 arguments[CALL_ARGUMENTS];
+
+	call_arguments(regs, arguments);
+	delivery.sk = sock_of(file_of(arguments[0]));
+	if (only_looks(call, arguments) || !read_sock(delivery.sk, message))
+		return;
+
+	delivery.buffers = (const void *)arguments[1];
+	delivery.iov_count = arguments[2];
+	event->entered = thread->entered;
+	if (message->is_tcp &&
+	    (call == WL_CALL_RECVMMSG || call == WL_CALL_SENDMMSG))
+		bpf_loop(result, add_length, &delivery, 0);
+	else
+		message->length = result;
+	report_result(&delivery, result);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(call_exit, const void *regs, long result)
+{
+	enum wl_call call = call_of(call_number(regs));
+	struct thread *thread;
+
+	if (call == WL_CALL_OTHER || call == WL_CALL_SOCKET)
+		return 0;
+
+	/* A receive may have been waiting since before we attached. */
+	thread = thread_in_scope();
+	if (!thread)
+		return 0;
+
+	if (call >= WL_CALL_SEND && result >= 0 && !thread->sent_datagram)
+		report_call(regs, call, result, thread);
+	if (thread->woken_in_wait)
+		thread->wait_ended = bpf_ktime_get_ns();
+
+	thread->entered = 0;
+	thread->call = WL_CALL_OTHER;
+	thread->woken_in_wait = false;
+	thread->sent_datagram = false;
+	return 0;
+}
+
+#endif

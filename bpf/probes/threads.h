@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each thread and each CPU is doing: its call, its wait for a CPU, its interrupt. */
+#ifndef WIRELAT_BPF_PROBES_THREADS_H
+#define WIRELAT_BPF_PROBES_THREADS_H
+
+#include "output.h"
+
+#define MAX_PID_NAMESPACE_DEPTH 8
+
+struct thread {
+	__u64 entered; /* the call in progress, or 0 */
+	__u64 runnable; /* last woken or preempted */
+	__u64 running; /* last given a CPU */
+	__u64 wait_ended; /* the poll or epoll call in which it was last woken */
+	__u64 irq; /* the interrupt that woke this kernel thread */
+	int fd; /* -1 in an io_uring request */
+	__u32 pid;
+	__u8 call;
+	bool woken_in_wait;
+	bool sent_datagram; /* so the call needs no look at its end */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct cpu {
+	__u64 irq_entered; /* the hard handler in progress, or 0 */
+	__u64 irq_pending; /* the first that asked for the coming softirq */
+	__u64 irq; /* the one that asked for the poll in progress */
+	__u64 driver_irq; /* the one that announced our driver's current frame */
+	__u64 poll_began; /* until the softirq's first frame */
+	__u64 passed_skb; /* the last that was queued and is not traced */
+	__u64 posted_ring; /* whose doorbell is due, or 0 */
+	__u32 batch_left; /* packets still to come before that doorbell */
+	__u32 polls;
+	bool has_arrivals;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu);
+} cpus SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} scope_cgroup SEC(".maps");
+
+static __always_inline struct cpu *this_cpu(void)
+{
+	__u32 only = 0;
+
+	return bpf_map_lookup_elem(&cpus, &only);
+}
+
+static __always_inline struct thread *current_thread(void)
+{
+	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+				    0);
+}
+
+/* As the recorder numbers it; 0 if it is outside the recorder's namespace. */
+__noinline __u32 wl_current_pid(void)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	__u32 depth = BPF_CORE_READ(pid, level);
+	const struct upid *number;
+
+	for (__u32 level = 0; level < MAX_PID_NAMESPACE_DEPTH; level++) {
+		/* Merged into one bound, the two tests defeat older verifiers. */
+		barrier_var(depth);
+		if (level > depth)
+			break;
+
+		number = (const void *)pid +
+			 bpf_core_field_offset(struct pid, numbers) +
+			 level * bpf_core_type_size(struct upid);
+		if (BPF_CORE_READ(number, ns, ns.inum) == config.pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+/*
+ * The current thread's state, or NULL if the filters exclude it. A socket may be
+ * in another network namespace than its thread, so that is no test.
+ */
+static __always_inline struct thread *thread_in_scope(void)
+{
+	struct thread *thread;
+
+	if (config.scope.by_cgroup &&
+	    bpf_current_task_under_cgroup(&scope_cgroup, 0) != 1)
+		return NULL;
+
+	thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(),
+				      NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread)
+		return NULL;
+
+	if (!thread->pid)
+		thread->pid = wl_current_pid();
+	return !config.scope.pid || thread->pid == config.scope.pid ? thread :
+								      NULL;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(thread_waking, struct task_struct *task)
+{
+	struct cpu *cpu = this_cpu();
+	struct thread *thread;
+
+	/* It may be a threaded NAPI, which no softirq ties to its interrupt. */
+	if (cpu && cpu->irq_entered && task->flags & PF_KTHREAD) {
+		thread = bpf_task_storage_get(&threads, task, NULL,
+					      BPF_LOCAL_STORAGE_GET_F_CREATE);
+		if (thread)
+			thread->irq = cpu->irq_entered;
+		return 0;
+	}
+
+	thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	if (thread) {
+		thread->runnable = bpf_ktime_get_ns();
+		thread->woken_in_wait = thread->call == WL_CALL_WAIT;
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(thread_switch, bool preempted, struct task_struct *from,
+	     struct task_struct *to)
+{
+	struct thread *thread = bpf_task_storage_get(&threads, to, NULL, 0);
+	struct cpu *cpu = this_cpu();
+
+	if (!cpu)
+		return 0;
+
+	cpu->irq = 0;
+	if (thread) {
+		thread->running = bpf_ktime_get_ns();
+		cpu->irq = thread->irq;
+		thread->irq = 0;
+	}
+
+	if (preempted || from->__state == TASK_RUNNING) {
+		thread = bpf_task_storage_get(&threads, from, NULL, 0);
+		if (thread && !thread->woken_in_wait)
+			thread->runnable = bpf_ktime_get_ns();
+	}
+	return 0;
+}
+
+#endif
