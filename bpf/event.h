@@ -69,7 +69,7 @@ struct wl_message {
  * ARRIVAL  now                      interrupt or poll
  * RECEIVE  call returned  the call  last made runnable end of the wait for it
  *
- * Calls on sockets know only the ports of their flow.
+ * Calls on sockets know only the ports and namespace of their flow.
  */
 struct wl_event {
 	__u64 time;
@@ -102,7 +102,8 @@ struct wl_prefix {
 /* Names a payload the same on every host. Recordings store it: never change it. */
 static __always_inline __u32 wl_digest(const struct wl_prefix *prefix)
 {
-	__u64 hash = 0;
+	__u64 hash =
+		WL_DIGEST_MULTIPLIER; /* or zeroes would be in every sample */
 
 	for (int i = 0; i < WL_DIGEST_WORDS; i++) {
 		hash = (hash ^ __le64_to_cpu(prefix->word[i])) *

@@ -86,11 +86,12 @@ struct wl_probe_control {
 	__u8 library_ports[WL_PORTS / 8];
 };
 
-/* Datagrams in scope that the probes cannot follow. */
+/* What the probes cannot follow. */
 enum wl_skip {
 	WL_SKIP_FRAGMENTS_REORDERED,
 	WL_SKIP_UNREADABLE,
 	WL_SKIP_NO_SEND_CALL,
+	WL_SKIP_OVERLAPPING_CALLS,
 	WL_SKIP_DROPS_UNLISTED,
 	WL_SKIP_REASONS,
 };

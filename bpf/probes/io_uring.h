@@ -68,10 +68,6 @@ int BPF_PROG(ring_submit, const struct io_kiocb *req)
 	return 0;
 }
 
-/*
- * Completions are posted in batches, so a TCP socket's position is that after
- * the last of them. It is right while a socket has one request each way.
- */
 SEC("raw_tp/io_uring_complete")
 int BPF_PROG(ring_complete, const void *ring, const struct io_kiocb *req)
 {
@@ -109,7 +105,7 @@ int BPF_PROG(ring_complete, const void *ring, const struct io_kiocb *req)
 	}
 
 	message->length = result;
-	report_result(&delivery, result);
+	report_result(&delivery, result, true);
 	return 0;
 }
 

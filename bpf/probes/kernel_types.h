@@ -19,6 +19,7 @@
 /* Constants that are internal, but long stable. */
 #define NET_RX_SOFTIRQ	   3
 #define SOCK_BINDPORT_LOCK 8
+#define SOCK_DONE_FLAG	   0x2
 #define NETDEV_TX_BUSY	   0x10
 #define PF_KTHREAD	   0x00200000
 #define TASK_RUNNING	   0
@@ -132,6 +133,8 @@ struct sk_buff_head {
 };
 
 struct sock_common {
+	unsigned int skc_hash;
+	unsigned long skc_flags;
 	__be16 skc_dport;
 	__u16 skc_num;
 	unsigned short skc_family;

@@ -18,7 +18,8 @@ struct arrival {
 	__u32 cpu;
 	__u32 polls;
 	__u32 key;
-	__u32 is_tcp;
+	__u32 netns;
+	__u16 port;
 };
 
 static struct arrival arrivals[1 << ARRIVAL_BITS];
@@ -96,10 +97,13 @@ static __always_inline int receive_skb(const struct sk_buff *skb)
 	arrival = arrival_of(skb);
 	if (walk.has_traced) {
 		cpu->has_arrivals = true;
-		*arrival = (struct arrival){ (__u64)skb,
-					     bpf_get_smp_processor_id(),
-					     cpu->polls, walk.event.message.key,
-					     walk.event.message.is_tcp };
+		*arrival =
+			(struct arrival){ (__u64)skb,
+					  bpf_get_smp_processor_id(),
+					  cpu->polls,
+					  walk.event.message.key,
+					  walk.event.message.flow.netns,
+					  walk.event.message.flow.local_port };
 	} else if (arrival->skb == (__u64)skb) {
 		arrival->skb = 0;
 	}
@@ -143,6 +147,7 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 {
 	struct arrival *arrival = arrival_of(skb);
 	struct wl_event event = {};
+	struct packet packet = {};
 	struct cpu *cpu;
 
 	if (arrival->skb != (__u64)skb)
@@ -153,9 +158,15 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 		     arrival->polls == cpu->polls))
 		return 0;
 
+	/* The traced skb may be gone, and its address another's. */
+	locate_in_skb(skb, INCOMING, &packet);
+	if (!read_packet(&packet, INCOMING, false, &event.message) ||
+	    event.message.key != arrival->key)
+		return 0;
+
 	cpu->has_arrivals = true;
-	event.message.key = arrival->key;
-	event.message.is_tcp = arrival->is_tcp;
+	event.message.flow.netns = arrival->netns;
+	event.message.flow.local_port = arrival->port;
 	emit_now(WL_EVENT_MOVED, &event);
 	return 0;
 }

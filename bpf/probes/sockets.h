@@ -15,8 +15,14 @@
 #define MAX_PREFIX_PIECES 4
 #define SOCKET_BITS	  16
 
-/* Whether each TCP socket's last call was a send. */
-static __u32 sent_last[1 << SOCKET_BITS];
+/* What a TCP connection's last calls did. */
+struct stream {
+	__u32 hash;
+	__u32 position[DIRECTIONS]; /* 0 until there has been a call */
+	__u32 sent_last;
+};
+
+static struct stream streams[1 << SOCKET_BITS];
 
 /* By port: the size of the datagrams in the last GRO batch, which one read returns whole. */
 static __u16 gro_sizes[WL_PORTS];
@@ -62,7 +68,8 @@ static __always_inline bool read_sock(const struct sock *sk,
 		return false;
 
 	net = PEEK(struct sock, sk, __sk_common.skc_net.net);
-	if (!wl_has_socket(&config.scope, PEEK(struct net, net, ns.inum)))
+	flow->netns = PEEK(struct net, net, ns.inum);
+	if (!wl_has_socket(&config.scope, flow->netns))
 		return false;
 
 	/* An unconnected socket may be talking to the port in scope. */
@@ -93,39 +100,63 @@ static __always_inline void emit_receive(struct wl_event *event,
 	emit_now(WL_EVENT_RECEIVE, event);
 }
 
-/* The event has the bytes that were sent, and the time the call was entered. */
-static __always_inline void report_tcp_send(const struct sock *sk,
-					    struct wl_event *event,
-					    const struct thread *thread)
+/* A read that takes the FIN moves copied_seq past it, though it is no byte. */
+static __always_inline __u32 read_position(const struct sock *sk)
 {
-	__u32 *was_send = &sent_last[slot_of(as_number(sk), SOCKET_BITS)];
-	const struct tcp_sock *tcp = (const void *)sk;
-	bool is_burst = *was_send;
+	__u32 copied = PEEK(struct tcp_sock, sk, copied_seq);
 
-	*was_send = true;
-	if (!event->time || !traces_bytes(&event->message, OUTGOING))
-		return;
-
-	event->kind = WL_EVENT_SEND;
-	event->flags = role_flag(sk, true) |
-		       (is_burst ? WL_FLAG_BURST : WL_FLAG_FOLLOWS);
-	event->message.after = PEEK(struct tcp_sock, tcp, copied_seq);
-	event->pid = thread->pid;
-	event->since = thread->runnable;
-	event->until = bpf_ktime_get_ns();
-	emit(event);
+	return copied -
+	       (PEEK(struct sock, sk, __sk_common.skc_flags) & SOCK_DONE_FLAG &&
+		copied == PEEK(struct tcp_sock, sk, rcv_nxt));
 }
 
-static __always_inline void report_tcp_receive(const struct sock *sk,
-					       struct wl_event *event,
-					       const struct thread *thread)
+/*
+ * The event has the time the call was entered, and how many bytes it moved. Which
+ * bytes is told by where the socket stands now. That is wrong if another call
+ * has run since, as it may have with io_uring, which posts completions in batches.
+ */
+static __always_inline void
+report_stream(const struct sock *sk, enum direction direction, bool may_overlap,
+	      struct wl_event *event, const struct thread *thread)
 {
-	sent_last[slot_of(as_number(sk), SOCKET_BITS)] = false;
-	if (!traces_bytes(&event->message, INCOMING))
+	__u32 end = direction == OUTGOING ?
+			    PEEK(struct tcp_sock, sk, write_seq) :
+			    read_position(sk);
+	__u32 hash = PEEK(struct sock, sk, __sk_common.skc_hash);
+	struct stream *stream = &streams[slot_of(hash, SOCKET_BITS)];
+	struct wl_message *message = &event->message;
+	struct stream before = {};
+
+	if (stream->hash == hash)
+		before = *stream;
+	else
+		*stream = (struct stream){ .hash = hash };
+	stream->position[direction] = end;
+	stream->sent_last = direction == OUTGOING;
+
+	message->key = end - message->length;
+	if (!traces_bytes(message, direction))
 		return;
+	if (may_overlap && before.position[direction] &&
+	    before.position[direction] != message->key) {
+		skip(WL_SKIP_OVERLAPPING_CALLS);
+		return;
+	}
 
 	event->flags = role_flag(sk, true);
-	emit_receive(event, thread);
+	if (direction == INCOMING) {
+		emit_receive(event, thread);
+	} else if (event->entered) {
+		event->kind = WL_EVENT_SEND;
+		event->flags |= before.sent_last ? WL_FLAG_BURST :
+						   WL_FLAG_FOLLOWS;
+		event->pid = thread->pid;
+		event->time = event->entered;
+		event->since = thread->runnable;
+		event->until = bpf_ktime_get_ns();
+		message->after = read_position(sk);
+		emit(event);
+	}
 }
 
 /* What one receive call put in the program's memory. */
@@ -248,24 +279,19 @@ static __always_inline bool is_send(enum wl_call call)
 
 /* The event has the time the call was entered, and for TCP the bytes it moved. */
 static __always_inline void report_result(struct delivery *delivery,
-					  __u32 result)
+					  __u32 result, bool may_overlap)
 {
-	const struct tcp_sock *tcp = (const void *)delivery->sk;
 	struct wl_event *event = &delivery->event;
-	struct wl_message *message = &event->message;
 
-	if (!message->is_tcp) {
+	if (!event->message.is_tcp) {
 		if (!is_send(delivery->call))
 			report_udp_receive(delivery, result);
-	} else if (message->length && is_send(delivery->call)) {
-		message->key = PEEK(struct tcp_sock, tcp, write_seq) -
-			       message->length;
-		event->time = event->entered;
-		report_tcp_send(delivery->sk, event, delivery->thread);
-	} else if (message->length) {
-		message->key = PEEK(struct tcp_sock, tcp, copied_seq) -
-			       message->length;
-		report_tcp_receive(delivery->sk, event, delivery->thread);
+	} else if (event->message.length && is_send(delivery->call)) {
+		report_stream(delivery->sk, OUTGOING, may_overlap, event,
+			      delivery->thread);
+	} else if (event->message.length) {
+		report_stream(delivery->sk, INCOMING, may_overlap, event,
+			      delivery->thread);
 	}
 }
 

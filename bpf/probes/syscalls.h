@@ -120,7 +120,7 @@ static __always_inline void report_call(const void *regs, enum wl_call call,
 		bpf_loop(result, add_length, &delivery, 0);
 	else
 		message->length = result;
-	report_result(&delivery, result);
+	report_result(&delivery, result, false);
 }
 
 SEC("tp_btf/sys_exit")
@@ -139,12 +139,12 @@ int BPF_PROG(call_exit, const void *regs, long result)
 
 	if (call >= WL_CALL_SEND && result >= 0 && !thread->sent_datagram)
 		report_call(regs, call, result, thread);
-	if (thread->woken_in_wait)
+	if (call == WL_CALL_WAIT && thread->woken_in_call)
 		thread->wait_ended = bpf_ktime_get_ns();
 
 	thread->entered = 0;
 	thread->call = WL_CALL_OTHER;
-	thread->woken_in_wait = false;
+	thread->woken_in_call = false;
 	thread->sent_datagram = false;
 	return 0;
 }

@@ -16,7 +16,7 @@ struct thread {
 	int fd; /* -1 in an io_uring request */
 	__u32 pid;
 	__u8 call;
-	bool woken_in_wait;
+	bool woken_in_call;
 	bool sent_datagram; /* so the call needs no look at its end */
 };
 
@@ -131,7 +131,7 @@ int BPF_PROG(thread_waking, struct task_struct *task)
 	thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	if (thread) {
 		thread->runnable = bpf_ktime_get_ns();
-		thread->woken_in_wait = thread->call == WL_CALL_WAIT;
+		thread->woken_in_call = thread->call != WL_CALL_OTHER;
 	}
 	return 0;
 }
@@ -155,7 +155,7 @@ int BPF_PROG(thread_switch, bool preempted, struct task_struct *from,
 
 	if (preempted || from->__state == TASK_RUNNING) {
 		thread = bpf_task_storage_get(&threads, from, NULL, 0);
-		if (thread && !thread->woken_in_wait)
+		if (thread && !thread->woken_in_call)
 			thread->runnable = bpf_ktime_get_ns();
 	}
 	return 0;

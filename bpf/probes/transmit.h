@@ -147,7 +147,6 @@ int BPF_PROG(xmit_enter, const struct sk_buff *skb,
 	     const struct net_device *dev)
 {
 	struct cpu *cpu = this_cpu();
-	struct driver_queue *queue;
 	struct walk walk = {};
 	__u64 passed;
 
@@ -164,15 +163,7 @@ int BPF_PROG(xmit_enter, const struct sk_buff *skb,
 	bpf_loop(read_packet(&walk.packet, OUTGOING, false,
 			     &walk.event.message),
 		 report_posted, &walk, 0);
-	if (!walk.has_traced)
-		return 0;
-
-	queue = is_ours(dev) ?
-			bpf_map_lookup_elem(&driver_queues, &walk.event.ring) :
-			NULL;
-	if (queue)
-		queue->has_posted = true;
-	else
+	if (walk.has_traced)
 		cpu->posted_ring = walk.event.ring;
 	return 0;
 }
@@ -236,7 +227,6 @@ static __always_inline void report_kick(void)
 
 /* Our driver. A module may have no BTF, so these are raw tracepoints. */
 
-/* For libwirelat's frames. The stack's were posted at net_dev_start_xmit. */
 SEC("raw_tp/wirelat_tx_frame")
 int BPF_PROG(driver_tx_frame, const struct net_device *dev, __u16 index,
 	     __u32 seq, const __u8 *data, __u32 length)
@@ -244,8 +234,19 @@ int BPF_PROG(driver_tx_frame, const struct net_device *dev, __u16 index,
 	struct packet packet = { .start = data, .linear = length };
 	struct wl_event event = {};
 	struct driver_queue *queue = driver_queue(dev, index, &event);
+	struct cpu *cpu = this_cpu();
 
-	if (!queue || !traces_library() ||
+	if (!queue || !cpu)
+		return 0;
+
+	/* The stack's frames were posted at net_dev_start_xmit. Their doorbell is now ours to tell. */
+	if (cpu->posted_ring == event.ring) {
+		cpu->posted_ring = 0;
+		queue->has_posted = true;
+		return 0;
+	}
+
+	if (!traces_library() ||
 	    !read_packet(&packet, OUTGOING, false, &event.message) ||
 	    event.message.is_tcp ||
 	    !is_library_port(event.message.flow.local_port))

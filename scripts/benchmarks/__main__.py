@@ -14,7 +14,7 @@ BENCHMARKS = {"round-trips": round_trips.run, "tracing": tracing.run, "scaling":
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", choices=BENCHMARKS, help="run one benchmark")
-    parser.add_argument("--rounds", type=int, default=11, help="interleaved rounds (11)")
+    parser.add_argument("--rounds", type=int, default=7, help="interleaved rounds (7)")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")

@@ -110,6 +110,6 @@ def test_two_guests_with_different_clocks(shared, tmp_path):
     # No clock can see that the two ways differ, so the bound must allow for it.
     for direction, truth in (("client_to_server", out), ("server_to_client", back)):
         way = result["one_way"][direction]
-        found, error = way["stages_ns"]["fabric"]["p50"], way["clock_error_ns"]["p50"]
+        found, error = way["stages_ns"]["fabric"]["p50"], way["error_ns"]["p50"]
         print(f"{direction}: {found / 1e6:.2f} ms +- {error / 1e6:.2f}, truly {truth * 1e3:.0f}")
         assert abs(found - truth * 1e9) <= error <= 0.53 * (out + back) * 1e9

@@ -131,6 +131,16 @@ def test_a_long_tcp_request_and_reply(lab, tmp_path):
     assert result["one_way"]["unmatched"] == 0
 
 
+def test_a_reply_that_is_read_together_with_the_fin(lab, tmp_path):
+    client, server = socket_pair(lab, "tcp")
+    with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
+        client.send(b"request")
+        server.send(server.recv(100), socket.MSG_MORE)
+        server.close()
+        assert client.recv(100) == b"request"
+    assert_all_matched(report(*files), 1)
+
+
 def test_a_full_send_buffer_is_its_own_stage(lab, tmp_path):
     client, server = socket_pair(lab, "tcp")
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:

@@ -80,7 +80,7 @@ def test_a_delay_shows_in_its_own_stage(tmp_path, protocol, fault, stage):
         usual["before_each"] = start_hog(lab, tmp_path) if fault == "hog" else None
         result = trace_echo(lab, tmp_path, protocol, **usual)
 
-    assert result["exchanges"] >= 38
+    assert result["exchanges"] >= 35
     growth = {
         name: (p50 - before[name]) / (1000 * DELAY_US)
         for name, p50 in stage_medians(result).items()

@@ -54,6 +54,7 @@ def socket_pair(lab, protocol, address=None):
     client = connect(lab.a, protocol, address)
     accepted = lab.b.cleanup.enter_context(server.accept()[0])
     accepted.settimeout(5)
+    accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return client, accepted
 
 

@@ -65,6 +65,8 @@ struct Network : JoinSink {
           server(folder.file("b"), 60000, 2000, server_clock, server_sample)
     {
         server.serves = true;
+        client.flow.local = server.flow.remote = parse_address("198.18.0.1");
+        client.flow.remote = server.flow.local = parse_address("198.18.0.2");
     }
 
     /// Sends one message with random stages. Unless it is lost, returns where its time went.

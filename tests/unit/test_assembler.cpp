@@ -138,6 +138,33 @@ TEST_CASE_METHOD(Host, "each part of a read keeps its own segment's arrival")
     CHECK(finish().empty());
 }
 
+TEST_CASE_METHOD(Host, "what a stream has moved past is not there a lap later")
+{
+    tcp(WL_EVENT_ARRIVAL, 1000, 500, {.time = 100});
+    tcp(WL_EVENT_SEND, 1000, 100, {.time = 100});
+    tcp(WL_EVENT_RECEIVE, 900'000, 100, {.time = 200});
+    transmit(900'000, 100, 200);
+
+    tcp(WL_EVENT_RECEIVE, 1100, 100, {.time = 3 * second});
+    transmit(1000, 100, 3 * second);
+    CHECK(messages.empty());
+    CHECK(finish() == Counters{{"no_arrival", 2}, {"never_read", 1}, {"never_queued", 1}});
+}
+
+TEST_CASE_METHOD(Host, "a datagram is not taken from another socket")
+{
+    udp(WL_EVENT_ARRIVAL, 1, {.time = 100});
+    assembler.feed(
+        {.time = 200, .message = {.flow = {.local_port = 9}, .key = 1}, .kind = WL_EVENT_RECEIVE});
+    CHECK(messages.empty());
+
+    // In a container, NAT may have changed the port.
+    assembler.feed({.time = 300,
+                    .message = {.flow = {.local_port = 9, .netns = 5}, .key = 1},
+                    .kind = WL_EVENT_RECEIVE});
+    CHECK(messages.size() == 1);
+}
+
 TEST_CASE_METHOD(Host, "bytes behind a hole arrive when it is filled")
 {
     tcp(WL_EVENT_ARRIVAL, 1100, 100, {.time = 100, .quality = WL_EXACT});
@@ -156,6 +183,7 @@ TEST_CASE_METHOD(Host, "a receive is split by what its reader was doing")
         udp(WL_EVENT_ARRIVAL, 1, {.time = 1000, .since = 900, .quality = WL_EXACT});
         udp(WL_EVENT_POLL_END, 0, {.time = 1100});
         receive.time = 5000;
+        receive.flags = WL_FLAG_DRAINED;
         udp(WL_EVENT_RECEIVE, 1, receive);
         return messages.back().stages;
     };
@@ -168,6 +196,9 @@ TEST_CASE_METHOD(Host, "a receive is split by what its reader was doing")
     // Busy all along.
     CHECK(stages_of({.since = 100, .until = 300, .running = 200, .entered = 4100}) ==
           Stages{100, 100, 3000, 0, 900});
+    // Asleep in the call, waiting for more.
+    CHECK(stages_of({.since = 3900, .running = 4000, .entered = 500}) ==
+          Stages{100, 2900, 0, 100, 1000});
     // Asleep on something else.
     CHECK(stages_of({.since = 3900, .running = 4000, .entered = 4100}) ==
           Stages{100, 100, 2900, 100, 900});
@@ -194,14 +225,14 @@ TEST_CASE_METHOD(Host, "identical datagrams that wait at once are counted, not g
     CHECK(messages.empty());
 
     udp(WL_EVENT_ARRIVAL, 1, {.time = 400});
-    udp(WL_EVENT_RECEIVE, 1, {.time = 410});
+    udp(WL_EVENT_RECEIVE, 1, {.time = 410, .flags = WL_FLAG_DRAINED});
     CHECK(messages.at(0).nic_time() == 400);
 
     udp(WL_EVENT_RECEIVE, 2, {.time = 500});
     udp(WL_EVENT_ARRIVAL, 3, {.time = 600});
     tcp(WL_EVENT_SEND, 1, 1, {.time = 700});
     CHECK(finish() ==
-          Counters{{"identical", 2}, {"no_arrival", 1}, {"never_read", 1}, {"never_queued", 1}});
+          Counters{{"identical", 2}, {"no_arrival", 1}, {"never_read", 2}, {"never_queued", 1}});
 }
 
 TEST_CASE("a rendezvous holds no more than its capacity")

@@ -100,7 +100,8 @@ TEST_CASE_METHOD(ScratchFolder, "an unfinished recording keeps what was checkpoi
         RecordingWriter writer(file("a.db"), false, session);
         write_messages(writer, 100);
         {
-            const RecordingReader in_the_way(file("a.db"));
+            Database in_the_way(file("a.db"));
+            in_the_way.execute("BEGIN; SELECT * FROM session");
             writer.checkpoint(10, {});
         }
         writer.checkpoint(20, {});

@@ -54,10 +54,26 @@ private:
     uint64_t last_message_id_ = 0;
 };
 
-/// Whether a call's socket can be the one behind a packet. NAT changes one port, but not both.
-inline bool shares_a_port(const wl_flow& socket, const wl_flow& packet)
+/// Whether a TCP call's socket can be the one behind a packet. On the way out of a container, NAT
+/// may change the local port.
+inline bool is_same_connection(const wl_flow& socket, const wl_flow& packet)
 {
-    return socket.local_port == packet.local_port || socket.remote_port == packet.remote_port;
+    return socket.remote_port == packet.remote_port &&
+           (socket.local_port == packet.local_port || socket.netns != packet.netns);
+}
+
+/// Erases what `is_spent` among the few entries just before `seq`. What a stream has moved past
+/// must go before its sequence numbers come round again.
+template <typename Map, typename IsSpent>
+void erase_behind(Map& by_seq, uint32_t seq, IsSpent is_spent)
+{
+    constexpr int entries_looked_at = 8;
+    auto next = by_seq.lower_bound(seq);
+    for (int looked = 0; looked < entries_looked_at && next != by_seq.begin(); looked++)
+        if (const auto entry = std::prev(next); is_spent(entry->second))
+            by_seq.erase(entry);
+        else
+            next = entry;
 }
 
 } // namespace wirelat

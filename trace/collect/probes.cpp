@@ -273,6 +273,7 @@ Accounts Probes::accounts() const
              read_counter(globals.skipped[WL_SKIP_FRAGMENTS_REORDERED])},
             {gap::unreadable.name, read_counter(globals.skipped[WL_SKIP_UNREADABLE])},
             {gap::no_send_call.name, read_counter(globals.skipped[WL_SKIP_NO_SEND_CALL])},
+            {gap::overlapping_calls.name, read_counter(globals.skipped[WL_SKIP_OVERLAPPING_CALLS])},
             {gap::drops_unlisted.name, read_counter(globals.skipped[WL_SKIP_DROPS_UNLISTED])}}};
 
     const int drops = bpf_map__fd(handles_->skeleton->maps.drops);

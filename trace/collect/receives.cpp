@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace wirelat {
 namespace {
@@ -31,7 +32,11 @@ void split_reading(Nanos readable, const wl_event& call, Stages& stages)
 
     stages[receive_stage::wake_up] = resumed - runnable;
     stages[receive_stage::copy] = returned - copying;
-    stages[receive_stage::socket_queue] = (runnable - readable) + (copying - resumed);
+
+    // Asleep in this very call, it was not busy: the kernel had yet to let it have the packet.
+    const Nanos asleep = runnable - std::min(runnable, within(call.entered));
+    stages[receive_stage::stack] += asleep;
+    stages[receive_stage::socket_queue] = (runnable - readable - asleep) + (copying - resumed);
 }
 
 } // namespace
@@ -43,11 +48,27 @@ Receives::Receives(RecordingSink& sink, Flows& flows)
 {
 }
 
+Receives::Name Receives::name_of(const wl_message& packet)
+{
+    return {{packet.key, uint64_t{packet.flow.netns} << 16 | packet.flow.local_port},
+            packet.is_tcp != 0};
+}
+
+// A container's socket has another namespace than the NIC, and after NAT another port.
+Key<2> Receives::key_at_nic(const wl_message& read) const
+{
+    const Key<2>& latest = key_of_digest_[read.key % table_size];
+    return latest[0] == read.key && latest[1] >> 16 != read.flow.netns &&
+                   !datagrams_.has(name_of(read).key)
+               ? latest
+               : name_of(read).key;
+}
+
 Receives::Arrival* Receives::find(Name name)
 {
     if (!name.is_tcp)
-        return datagrams_.peek({name.key});
-    const auto found = segments_.find(name.key);
+        return datagrams_.peek(name.key);
+    const auto found = segments_.find(name.key[0]);
     return found == segments_.end() ? nullptr : &found->second;
 }
 
@@ -70,12 +91,14 @@ void Receives::on_arrival(const wl_event& event)
         .seen = seen,
         .cpu = event.cpu};
 
-    const Name name{event.message.key, event.message.is_tcp != 0};
+    const Name name = name_of(event.message);
     if (!name.is_tcp) {
-        datagrams_.offer({name.key}, seen, arrival);
+        datagrams_.offer(name.key, seen, arrival);
+        key_of_digest_[event.message.key % table_size] = name.key;
     } else if (segments_.size() >= most_waiting) {
         evicted_++;
-    } else if (const auto [entry, is_new] = segments_.try_emplace(name.key, arrival); !is_new) {
+    } else if (const auto [entry, is_new] = segments_.try_emplace(event.message.key, arrival);
+               !is_new) {
         // Nothing tells whether the kernel kept the first copy or the second.
         entry->second.came_twice = true;
     }
@@ -84,7 +107,7 @@ void Receives::on_arrival(const wl_event& event)
 
 void Receives::on_moved(const wl_event& event)
 {
-    const Name name{event.message.key, event.message.is_tcp != 0};
+    const Name name = name_of(event.message);
     if (Arrival* arrival = find(name)) {
         arrival->readable = 0;
         arrival->cpu = event.cpu;
@@ -118,9 +141,15 @@ void Receives::on_receive(const wl_event& event)
 
 void Receives::read_datagram(const wl_event& call)
 {
-    auto [arrival, ambiguous] =
-        datagrams_.take({call.message.key}, (call.flags & WL_FLAG_DRAINED) != 0);
-    if (!arrival)
+    const bool drained = (call.flags & WL_FLAG_DRAINED) != 0;
+    auto [arrival, ambiguous] = datagrams_.take(key_at_nic(call.message), drained);
+
+    // Twins that came before tracing did are in no table, and show only as a backlog that repeats.
+    const LastRead last =
+        std::exchange(last_reads_[scramble(name_of(call.message).key[1]) % table_size],
+                      {call.message.key, !drained});
+    ambiguous = ambiguous || (last.left_backlog && last.digest == call.message.key);
+    if (!arrival || ambiguous)
         (ambiguous ? identical_ : no_arrival_)++;
     else if ((call.flags & WL_FLAG_AF_XDP) == 0 ||
              flows_.take_turn(arrival->packet, arrival->flags, as_time(call.time), false))
@@ -132,6 +161,14 @@ void Receives::read_stream(const wl_event& call)
 {
     const uint32_t first = call.message.key;
     const uint32_t length = call.message.length;
+    erase_behind(segments_, first, [&](const Arrival& segment) {
+        const bool is_past =
+            is_same_connection(call.message.flow, segment.packet.flow) &&
+            static_cast<int32_t>(first - segment.packet.key - segment.packet.length) >= 0;
+        never_read_ += is_past && !segment.was_read ? 1 : 0;
+        return is_past;
+    });
+
     auto entry = segments_.upper_bound(first);
     if (!segments_.empty())
         entry = std::prev(entry == segments_.begin() ? segments_.end() : entry);
@@ -145,7 +182,8 @@ void Receives::read_stream(const wl_event& call)
         const int64_t to = from + segment.packet.length;
         if (visited != 0 && (from < 0 || from >= length))
             break;
-        if (to <= 0 || from >= length || !shares_a_port(call.message.flow, segment.packet.flow)) {
+        if (to <= 0 || from >= length ||
+            !is_same_connection(call.message.flow, segment.packet.flow)) {
             entry++;
             continue;
         }
@@ -216,7 +254,7 @@ void Receives::expire(Nanos time)
 void Receives::count_into(Counters& counters) const
 {
     counters[gap::no_arrival.name] += no_arrival_;
-    counters[gap::never_read.name] += never_read_;
+    counters[gap::never_read.name] += never_read_ + datagrams_.untaken_twins();
     counters[gap::identical.name] += identical_;
     counters[gap::evicted.name] += evicted_;
 }

@@ -36,9 +36,16 @@ private:
         bool came_twice = false;
     };
 
+    /// An arrival's place in `datagrams_` or `segments_`.
     struct Name {
-        uint32_t key;
+        Key<2> key;
         bool is_tcp;
+    };
+
+    /// What a UDP socket last read.
+    struct LastRead {
+        uint32_t digest = 0;
+        bool left_backlog = false;
     };
 
     struct Hole {
@@ -47,6 +54,8 @@ private:
         Nanos filled;
     };
 
+    static Name name_of(const wl_message& packet);
+    [[nodiscard]] Key<2> key_at_nic(const wl_message& read) const;
     Arrival* find(Name name);
     void add_to_poll(uint32_t cpu, Name name);
     void read_datagram(const wl_event& call);
@@ -56,7 +65,13 @@ private:
 
     RecordingSink& sink_;
     Flows& flows_;
-    Rendezvous<Key<1>, Arrival> datagrams_;
+    Rendezvous<Key<2>, Arrival> datagrams_; ///< by digest, then namespace and port
+
+    // Both are indexed by a hash, and keep the latest.
+    static constexpr size_t table_size = 1 << 16;
+    std::vector<Key<2>> key_of_digest_ = std::vector<Key<2>>(table_size);
+    std::vector<LastRead> last_reads_ = std::vector<LastRead>(table_size);
+
     std::map<uint32_t, Arrival> segments_; ///< by their first byte's sequence number
     std::deque<Hole> holes_;
     std::unordered_map<uint32_t, std::vector<Name>> in_poll_; ///< by CPU

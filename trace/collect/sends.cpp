@@ -112,7 +112,8 @@ void Sends::for_each_byte_in(const wl_message& segment, Visit visit)
             entry = bytes_.begin(); // Sequence numbers wrap.
         if (entry->first - segment.key >= segment.length)
             break;
-        const bool done = shares_a_port(entry->second.socket, segment.flow) && visit(entry->second);
+        const bool done =
+            is_same_connection(entry->second.socket, segment.flow) && visit(entry->second);
         entry = done ? bytes_.erase(entry) : std::next(entry);
     }
 }
@@ -133,6 +134,13 @@ void Sends::on_queued(const wl_event& event)
 void Sends::on_stream_queued(const wl_event& event)
 {
     const Nanos queued = as_time(event.time);
+    erase_behind(bytes_, event.message.key, [&](const StreamSend& send) {
+        const bool was_missed = send.queued == 0 &&
+                                is_same_connection(send.socket, event.message.flow) &&
+                                static_cast<int32_t>(event.message.key - send.message.end()) >= 0;
+        never_queued_ += was_missed ? 1 : 0;
+        return was_missed;
+    });
     for_each_byte_in(event.message, [&](StreamSend& send) {
         // If the qdisc drops a segment, the wait for its repeat is the qdisc's time.
         if (send.queued != 0)

@@ -34,23 +34,25 @@ Ceiling::Ceiling(std::vector<Point> points) : points_(std::move(points))
 }
 
 // A line that passes under every point also passes under their convex hull.
-void Ceiling::build_hull(Nanos cell)
+const std::vector<Point>& Ceiling::hull_around(Nanos cell)
 {
-    cell_ = cell;
-    hull_.clear();
+    const auto [entry, is_new] = hulls_.try_emplace(cell);
+    std::vector<Point>& hull = entry->second;
+    if (!is_new)
+        return hull;
+
     auto point = std::ranges::lower_bound(points_, (cell - 1) * cell_width, {}, &Point::time);
     for (; point != points_.end() && point->time < (cell + 2) * cell_width; point++) {
-        while (hull_.size() >= 2 &&
-               slope(hull_.end()[-2], hull_.back()) >= slope(hull_.back(), *point))
-            hull_.pop_back();
-        hull_.push_back(*point);
+        while (hull.size() >= 2 && slope(hull.end()[-2], hull.back()) >= slope(hull.back(), *point))
+            hull.pop_back();
+        hull.push_back(*point);
     }
+    return hull;
 }
 
 Nanos Ceiling::at(Nanos time)
 {
-    if (cell_ != time / cell_width)
-        build_hull(time / cell_width);
+    const std::vector<Point>& hull = hull_around(time / cell_width);
 
     // Any point at all gives a bound, if the fastest drift is allowed for. That is what holds
     // at the ends of the traffic and in its pauses.
@@ -59,8 +61,8 @@ Nanos Ceiling::at(Nanos time)
         bound = std::min(bound, point.value + std::abs(time - point.time) / fastest_drift + 1);
     };
 
-    const auto after = std::ranges::upper_bound(hull_, time, {}, &Point::time);
-    if (after != hull_.begin() && after != hull_.end()) {
+    const auto after = std::ranges::upper_bound(hull, time, {}, &Point::time);
+    if (after != hull.begin() && after != hull.end()) {
         const Point& before = after[-1];
         bound = before.value + std::llround(std::ceil(slope(before, *after) *
                                                       static_cast<double>(time - before.time)));
@@ -71,7 +73,7 @@ Nanos Ceiling::at(Nanos time)
         if (next != points_.begin())
             allow_drift_from(next[-1]);
     }
-    std::ranges::for_each(hull_, allow_drift_from);
+    std::ranges::for_each(hull, allow_drift_from);
     return bound;
 }
 

@@ -27,11 +27,10 @@ public:
     [[nodiscard]] Nanos at(Nanos time);
 
 private:
-    void build_hull(Nanos cell);
+    const std::vector<Point>& hull_around(Nanos cell);
 
     std::vector<Point> points_;
-    std::vector<Point> hull_;
-    std::optional<Nanos> cell_;
+    std::map<Nanos, std::vector<Point>> hulls_;
 };
 
 struct ClockComparison {

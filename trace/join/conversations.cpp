@@ -40,7 +40,7 @@ Conversations::Conversations(const Recordings& recordings, Landmarks& landmarks)
                 with_lone_flows.insert(end.recordings.begin(), end.recordings.end());
     for (const size_t sender : with_lone_flows)
         for (const size_t receiver : with_lone_flows)
-            if (recordings[sender].session().run != recordings[receiver].session().run)
+            if (!same_run(recordings[sender], recordings[receiver]))
                 pair_by_content(sender, receiver, landmarks);
 
     // In the middle of a ping-pong both ends look alike, but only a server needs a known port.
@@ -55,13 +55,21 @@ Conversations::Conversations(const Recordings& recordings, Landmarks& landmarks)
 
 void Conversations::pair_by_endpoints(const Recordings& recordings)
 {
-    std::map<std::pair<Key<3>, Key<3>>, size_t> by_endpoints;
+    const bool several_hosts = has_several_hosts(recordings);
+    std::map<std::tuple<Key<3>, Key<3>, size_t>, size_t> by_endpoints;
     for (size_t recording = 0; recording < recordings.size(); recording++) {
         for (const Flow& flow : recordings[recording].flows()) {
+            // Between hosts, what never left one of them would only water the figures down.
+            const bool stands_alone =
+                several_hosts &&
+                (flow.local.address == flow.remote.address ||
+                 !(is_remote_host(flow.local.address) || is_group(flow.local.address)));
             const Key<3> local = key_of(flow.local, flow.is_tcp);
             const Key<3> remote = key_of(flow.remote, flow.is_tcp);
-            const auto [entry, is_new] =
-                by_endpoints.try_emplace(std::minmax(local, remote), all.size());
+            const auto [entry, is_new] = by_endpoints.try_emplace(
+                {std::min(local, remote), std::max(local, remote),
+                 stands_alone ? 2 * recording + (local < remote ? 1 : 2) : 0},
+                all.size());
             if (is_new)
                 all.push_back({.is_tcp = flow.is_tcp,
                                .is_multicast =

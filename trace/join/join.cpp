@@ -40,9 +40,12 @@ public:
             order_.pop();
 
             const auto& places = conversations_.places[recording];
-            if (const auto place = places.find(heads_[recording].flow); place == places.end())
-                context_.recordings[recording].note_damage();
-            else if (!place->second.is_repeat)
+            const RecordingReader& reader = context_.recordings[recording];
+            if (const auto place = places.find(heads_[recording].flow); place == places.end()) {
+                // In a file that is still being recorded, it is a flow that began after we did.
+                if (reader.session().complete)
+                    reader.note_damage();
+            } else if (!place->second.is_repeat)
                 batch.push_back({heads_[recording],
                                  {recording, place->second.conversation, place->second.end}});
             advance(recording);

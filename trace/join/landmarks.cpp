@@ -32,7 +32,11 @@ const Landmarks::Index& Landmarks::index_of(size_t recording)
         if (!message.nic)
             continue;
         const bool sent = message.is(Message::sent);
-        const Nanos time = message.nic_time() + (sent ? -message.nic->early : message.nic->late);
+        const bool is_vague = message.nic->quality == WL_ABSENT;
+        const Nanos earliest = is_vague ? message.call : message.nic_time() - message.nic->early;
+        const Nanos latest = message.nic_time() + (is_vague ? message.stages[receive_stage::to_poll]
+                                                            : message.nic->late);
+        const Nanos time = sent ? earliest : latest;
         const auto [sighting, is_first] = (sent ? index.sent : index.received)
                                               .try_emplace(message.name(is_tcp[message.flow]),
                                                            Landmark::Sighting{message.flow, time});

@@ -75,11 +75,17 @@ public:
         Slot& slot = *found->second;
         const Taken taken{slot.value, !slot.value};
         if (--slot.waiting == 0 || caught_up) {
+            untaken_twins_ += slot.waiting;
             by_age_.erase(found->second);
             index_.erase(found);
         }
         return taken;
     }
+
+    [[nodiscard]] bool has(const Key& key) const { return index_.contains(key); }
+
+    /// Ambiguous offers that no taker came for.
+    [[nodiscard]] uint64_t untaken_twins() const { return untaken_twins_; }
 
     /// The offer that take() would return, or null.
     Value* peek(const Key& key)
@@ -110,6 +116,8 @@ private:
         const Slot& oldest = by_age_.front();
         if (oldest.value)
             discard_(*oldest.value, false);
+        else
+            untaken_twins_ += oldest.waiting;
         index_.erase(oldest.key);
         by_age_.pop_front();
     }
@@ -117,6 +125,7 @@ private:
     Nanos horizon_;
     size_t capacity_;
     Discard discard_;
+    uint64_t untaken_twins_ = 0;
     std::list<Slot> by_age_;
     std::unordered_map<Key, typename std::list<Slot>::iterator, KeyHash> index_;
 };

@@ -118,8 +118,11 @@ void Transits::measure(const Sighting* sent, const Sighting* received)
                 context_.clocks.offset(origin.recording, received->origin.recording, left)) {
             // The bound rests on a part of the messages, and this one may be faster than those.
             const Nanos fabric = received->message.nic_time() - left - offset->value;
-            consistent = consistent && fabric + offset->error >= 0;
-            transit.fabric = {std::max<Nanos>(fabric, 0), offset->error};
+            const NicStamp arrived = received->message.nic.value_or(NicStamp{});
+            const Nanos error = offset->error + std::max(message.nic->late + arrived.early,
+                                                         message.nic->early + arrived.late);
+            consistent = consistent && fabric + error >= 0;
+            transit.fabric = {std::max<Nanos>(fabric, 0), error};
         }
     }
 

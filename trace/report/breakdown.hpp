@@ -72,7 +72,7 @@ struct OneWay {
     std::array<Histogram, receive_stages.size()> receiving;
     Histogram fabric;
     Histogram total;
-    Histogram error; ///< of `fabric` and `total`, from comparing the clocks
+    Histogram error; ///< of `fabric` and `total`, from the clocks and the stamps
     StampSummary doorbells;
     StampSummary interrupts;
 };

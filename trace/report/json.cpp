@@ -72,7 +72,7 @@ Json direction_json(const OneWay& way)
     for (size_t stage = 0; stage < receive_stages.size(); stage++)
         json["stages_ns"][receive_stages[stage].name] = distribution_json(way.receiving[stage]);
     json["total_ns"] = distribution_json(way.total);
-    json["clock_error_ns"] = distribution_json(way.error);
+    json["error_ns"] = distribution_json(way.error);
     json["stamps"] = stamps_json(way.doorbells, way.interrupts);
     return json;
 }

@@ -12,12 +12,6 @@
 namespace wirelat {
 namespace {
 
-bool same_run(const RecordingReader& one, const RecordingReader& other)
-{
-    return one.session().boot_id == other.session().boot_id &&
-           one.session().run == other.session().run;
-}
-
 const RecordingReader* earlier_copy_of_last(const Recordings& recordings)
 {
     for (const RecordingReader& earlier : recordings)
@@ -48,12 +42,6 @@ Recordings open_recordings(const std::vector<std::string>& files)
             recordings.pop_back();
     }
     return recordings;
-}
-
-bool has_several_hosts(const Recordings& recordings)
-{
-    return !std::ranges::all_of(recordings,
-                                [&](const auto& other) { return same_run(recordings[0], other); });
 }
 
 void require_traffic(const Recordings& recordings, const Conversations& conversations)

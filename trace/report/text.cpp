@@ -224,6 +224,9 @@ std::string findings_text(const Findings& findings)
                 text += one_way_text(breakdown.one_way[direction], direction_labels[direction],
                                      findings.view);
     }
+    if (!one_way && findings.view != View::both)
+        text += "One host alone cannot see whether requests overlap: these pairs hold if one is in "
+                "flight at a time.\n";
     return text + recordings_text(findings);
 }
 

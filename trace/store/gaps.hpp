@@ -22,6 +22,8 @@ constexpr Reason reordered_fragments{"reordered_fragments",
 constexpr Reason unreadable{"unreadable", "payloads that the probes could not read"};
 constexpr Reason no_send_call{"no_send_call",
                               "left without a send call, as after ARP or when forwarded"};
+constexpr Reason overlapping_calls{"overlapping_calls",
+                                   "io_uring requests that overlapped on one socket"};
 constexpr Reason never_queued{"never_queued", "sent, but not seen at a NIC within the filters"};
 constexpr Reason no_arrival{"no_arrival", "read, but not seen to arrive within the filters"};
 constexpr Reason never_read{"never_read", "arrived, but not read within the filters"};
@@ -29,9 +31,9 @@ constexpr Reason identical{"identical", "read while an identical packet was also
 constexpr Reason drops_unlisted{"drops_unlisted",
                                 "dropped by the kernel, past the kinds that are listed"};
 
-inline constexpr std::array all{lost_events, probe_skipped, evicted,       reordered_fragments,
-                                unreadable,  no_send_call,  never_queued,  no_arrival,
-                                never_read,  identical,     drops_unlisted};
+inline constexpr std::array all{lost_events, probe_skipped, evicted,           reordered_fragments,
+                                unreadable,  no_send_call,  overlapping_calls, never_queued,
+                                no_arrival,  never_read,    identical,         drops_unlisted};
 
 } // namespace gap
 } // namespace wirelat

@@ -33,10 +33,16 @@ std::string regular_file(const std::string& path)
 
 bool RecordingReader::Cursor::next(Message& message)
 {
-    if (!reader_->step(select_))
-        return false;
+    // Each page is a transaction of its own, so that a recorder can commit in between.
+    while (!reader_->step(select_)) {
+        if (std::exchange(page_is_empty_, true))
+            return false;
+        select_.bind(last_id_);
+    }
+    page_is_empty_ = false;
     select_.read(message.id, message.flow, message.flags, message.key, message.length, message.size,
                  message.ip_id, message.after, message.call);
+    last_id_ = static_cast<int64_t>(message.id);
     bound(latest_time, message.call);
     for (Nanos& stage : message.stages) {
         select_.read(stage);
@@ -62,13 +68,13 @@ RecordingReader::RecordingReader(const std::string& path) : database_(regular_fi
     // A file from elsewhere may hide endless queries behind views.
     sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
 
-    // writable_schema makes SQLite read a file that is shorter than its header says. One
-    // transaction sees one state of a file that is still being recorded.
+    // writable_schema makes SQLite read a file that is shorter than its header says.
     database_.execute("PRAGMA writable_schema = ON; PRAGMA query_only = ON; BEGIN");
     check_format();
     read_session();
     read_flows();
     read_accounts();
+    database_.execute("ROLLBACK");
 }
 
 bool RecordingReader::step(Statement& select) const
@@ -159,15 +165,17 @@ uint64_t RecordingReader::message_count() const
 
 RecordingReader::Cursor RecordingReader::messages(uint64_t one_in) const
 {
-    const std::string filter =
-        one_in == 1 ? "" : fmt::format("WHERE (key + length + ip_id) % {} = 0", one_in);
-    return {*this, Statement(database_,
-                             fmt::format(
-                                 "SELECT id, flow, flags, key, length, size, ip_id, after, call_ns,"
-                                 " stage1_ns, stage2_ns, stage3_ns, stage4_ns, stage5_ns,"
-                                 " nic_quality, nic_early_ns, nic_late_ns"
-                                 " FROM messages {} ORDER BY id",
-                                 filter))};
+    constexpr uint64_t rows_a_page = 20'000;
+    Statement select(
+        database_,
+        fmt::format("SELECT id, flow, flags, key, length, size, ip_id, after, call_ns,"
+                    " stage1_ns, stage2_ns, stage3_ns, stage4_ns, stage5_ns,"
+                    " nic_quality, nic_early_ns, nic_late_ns"
+                    " FROM messages WHERE id > ? {} ORDER BY id LIMIT {}",
+                    one_in == 1 ? "" : fmt::format("AND (key + length + ip_id) % {} = 0", one_in),
+                    rows_a_page / one_in + 1));
+    select.bind(0);
+    return {*this, std::move(select)};
 }
 
 uint32_t RecordingReader::sample_during(Nanos from, Nanos to) const
@@ -179,6 +187,18 @@ uint32_t RecordingReader::sample_during(Nanos from, Nanos to) const
     for (; step != samples_.end() && step->since <= to; step++)
         sparsest = std::max(sparsest, step->one_in);
     return sparsest;
+}
+
+bool same_run(const RecordingReader& one, const RecordingReader& other)
+{
+    return one.session().boot_id == other.session().boot_id &&
+           one.session().run == other.session().run;
+}
+
+bool has_several_hosts(const Recordings& recordings)
+{
+    return !std::ranges::all_of(recordings,
+                                [&](const auto& other) { return same_run(recordings[0], other); });
 }
 
 } // namespace wirelat

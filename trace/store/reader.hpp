@@ -26,6 +26,8 @@ public:
 
         const RecordingReader* reader_;
         Statement select_;
+        int64_t last_id_ = 0;
+        bool page_is_empty_ = true;
     };
 
     explicit RecordingReader(const std::string& path);
@@ -63,5 +65,9 @@ private:
 };
 
 using Recordings = std::deque<RecordingReader>;
+
+/// Whether one recorder wrote both.
+bool same_run(const RecordingReader& one, const RecordingReader& other);
+bool has_several_hosts(const Recordings& recordings);
 
 } // namespace wirelat

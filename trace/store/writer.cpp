@@ -52,6 +52,10 @@ std::string create_file(const std::string& path, bool replace)
 
 Database& create_tables(Database& database, const Session& session)
 {
+    // Long enough for `report`, which reads a page at a time.
+    constexpr int patience_ms = 100;
+    sqlite3_busy_timeout(database.get(), patience_ms);
+
     // Waiting for the disk would lose events. Never spilling keeps the file whole between commits.
     database.execute(fmt::format("PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; BEGIN;"
                                  "PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
