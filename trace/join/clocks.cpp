@@ -104,7 +104,7 @@ Clocks::Clocks(const Recordings& recordings, const Conversations& conversations,
         }
     }
 
-    // Now, so that offset() reads no file while the join's other thread does.
+    // Now, so that offset() reads no file while the join's other threads do.
     for (size_t index = 0; index < recordings.size(); index++)
         if (!are_one(0, index))
             landmarks.index_all();

@@ -11,93 +11,106 @@
 namespace wirelat {
 namespace {
 
-struct Placed {
-    Message message;
-    Origin origin;
-};
-
-/// Gives all the recordings' messages in order of their common time.
-class Merger {
+/// One recording's messages. Reading takes longer than matching, so it runs ahead on a thread.
+class Stream {
 public:
-    Merger(const JoinContext& context, const Conversations& conversations)
-        : context_(context), conversations_(conversations)
+    Stream(const RecordingReader& recording, size_t batch_size)
+        : cursor_(recording.messages()), batch_size_(batch_size), coming_(read_ahead())
     {
-        for (size_t recording = 0; recording < context.recordings.size(); recording++) {
-            cursors_.push_back(context.recordings[recording].messages());
-            heads_.emplace_back();
-            advance(recording);
-        }
     }
+    Stream(const Stream&) = delete;
 
-    /// Empty after the last.
-    std::vector<Placed> next_batch()
+    /// Null after the last. It is valid until the next call.
+    const Message* next()
     {
-        constexpr size_t batch_size = 8192;
-        std::vector<Placed> batch;
-        batch.reserve(batch_size);
-        while (batch.size() < batch_size && !order_.empty()) {
-            const size_t recording = order_.top().second;
-            order_.pop();
-
-            const auto& places = conversations_.places[recording];
-            const RecordingReader& reader = context_.recordings[recording];
-            if (const auto place = places.find(heads_[recording].flow); place == places.end()) {
-                // In a file that is still being recorded, it is a flow that began after we did.
-                if (reader.session().complete)
-                    reader.note_damage();
-            } else if (!place->second.is_repeat)
-                batch.push_back({heads_[recording],
-                                 {recording, place->second.conversation, place->second.end}});
-            advance(recording);
+        if (taken_ == batch_.size() && coming_.valid()) {
+            batch_ = coming_.get();
+            taken_ = 0;
+            if (batch_.size() == batch_size_)
+                coming_ = read_ahead();
         }
-        return batch;
+        return taken_ == batch_.size() ? nullptr : &batch_[taken_++];
     }
 
 private:
-    void advance(size_t recording)
+    std::future<std::vector<Message>> read_ahead()
     {
-        if (cursors_[recording].next(heads_[recording]))
-            order_.emplace(heads_[recording].call + context_.clocks.shift(recording), recording);
+        return std::async(std::launch::async, [this] {
+            std::vector<Message> batch;
+            batch.reserve(batch_size_);
+            for (Message message; batch.size() < batch_size_ && cursor_.next(message);)
+                batch.push_back(message);
+            return batch;
+        });
     }
 
-    using Entry = std::pair<Nanos, size_t>;
-
-    const JoinContext& context_;
-    const Conversations& conversations_;
-    std::vector<RecordingReader::Cursor> cursors_;
-    std::vector<Message> heads_;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> order_;
+    RecordingReader::Cursor cursor_;
+    size_t batch_size_;
+    std::vector<Message> batch_;
+    size_t taken_ = 0;
+    std::future<std::vector<Message>> coming_;
 };
+
+/// Visits all the recordings' messages in order of their common time, until Ctrl-C.
+template <typename Visit>
+void merge(const JoinContext& context, Visit visit)
+{
+    constexpr size_t in_all_batches = 32'768;
+    const size_t count = context.recordings.size();
+    std::deque<Stream> streams;
+    for (const RecordingReader& recording : context.recordings)
+        streams.emplace_back(recording, in_all_batches / count + 1);
+
+    using Head = std::tuple<Nanos, size_t, const Message*>;
+    std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+    const auto advance = [&](size_t recording) {
+        if (const Message* message = streams[recording].next())
+            heads.emplace(message->call + context.clocks.shift(recording), recording, message);
+    };
+    for (size_t recording = 0; recording < count; recording++)
+        advance(recording);
+
+    while (!heads.empty() && !stop_requested()) {
+        const auto [time, recording, message] = heads.top();
+        heads.pop();
+        visit(time, recording, *message);
+        advance(recording);
+    }
+}
 
 } // namespace
 
 void join(JoinContext& context, const Conversations& conversations)
 {
-    Merger merger(context, conversations);
     Exchanges exchanges(context);
     Transits transits(context);
-
-    // Reading takes as long as matching, so it runs a batch ahead on another thread.
-    for (std::vector<Placed> batch = merger.next_batch(); !batch.empty();) {
-        if (stop_requested())
+    merge(context, [&](Nanos time, size_t recording, const Message& message) {
+        const auto place = conversations.places[recording].find(message.flow);
+        if (place == conversations.places[recording].end()) {
+            // In a file that is still being recorded, it is a flow that began after we did.
+            if (context.recordings[recording].session().complete)
+                context.recordings[recording].note_damage();
             return;
-        auto coming = std::async(std::launch::async, &Merger::next_batch, &merger);
-        for (const auto& [message, origin] : batch) {
-            const Nanos time = context.common_time(origin, message.call);
-            exchanges.settle_until(time);
-            transits.settle_until(time);
-
-            // Where the sockets do not tell, the client is the one that spoke first.
-            std::optional<size_t>& client = context.conversations[origin.conversation].client;
-            if (!client)
-                client = message.is(Message::sent) ? origin.end : 1 - origin.end;
-            exchanges.read(origin, message);
-            transits.read(origin, message);
         }
-        batch = coming.get();
+        const auto [conversation, end, is_repeat] = place->second;
+        if (is_repeat)
+            return;
+
+        // Where the sockets do not tell, the client is the one that spoke first.
+        std::optional<size_t>& client = context.conversations[conversation].client;
+        if (!client)
+            client = message.is(Message::sent) ? end : 1 - end;
+
+        exchanges.settle_until(time);
+        transits.settle_until(time);
+        exchanges.read({recording, conversation, end}, message);
+        transits.read({recording, conversation, end}, message);
+    });
+
+    if (!stop_requested()) {
+        exchanges.finish();
+        transits.finish();
     }
-    exchanges.finish();
-    transits.finish();
 }
 
 } // namespace wirelat

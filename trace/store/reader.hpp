@@ -4,6 +4,7 @@
 #include "trace/store/database.hpp"
 #include "trace/store/recording.hpp"
 
+#include <atomic>
 #include <deque>
 
 namespace wirelat {
@@ -61,7 +62,7 @@ private:
     std::vector<SampleStep> samples_;
     std::vector<Flow> flows_;
     Accounts accounts_;
-    mutable bool is_damaged_ = false;
+    mutable std::atomic<bool> is_damaged_ = false;
 };
 
 using Recordings = std::deque<RecordingReader>;
