@@ -115,13 +115,13 @@ static __always_inline __u32 read_position(const struct sock *sk)
  * bytes is told by where the socket stands now. That is wrong if another call
  * has run since, as it may have with io_uring, which posts completions in batches.
  */
-static __always_inline void
-report_stream(const struct sock *sk, enum direction direction, bool may_overlap,
-	      struct wl_event *event, const struct thread *thread)
+static __always_inline void report_stream(const struct sock *sk,
+					  enum direction way, bool may_overlap,
+					  struct wl_event *event,
+					  const struct thread *thread)
 {
-	__u32 end = direction == OUTGOING ?
-			    PEEK(struct tcp_sock, sk, write_seq) :
-			    read_position(sk);
+	__u32 end = way == OUTGOING ? PEEK(struct tcp_sock, sk, write_seq) :
+				      read_position(sk);
 	__u32 hash = PEEK(struct sock, sk, __sk_common.skc_hash);
 	struct stream *stream = &streams[slot_of(hash, SOCKET_BITS)];
 	struct wl_message *message = &event->message;
@@ -131,20 +131,20 @@ report_stream(const struct sock *sk, enum direction direction, bool may_overlap,
 		before = *stream;
 	else
 		*stream = (struct stream){ .hash = hash };
-	stream->position[direction] = end;
-	stream->sent_last = direction == OUTGOING;
+	stream->position[way] = end;
+	stream->sent_last = way == OUTGOING;
 
 	message->key = end - message->length;
-	if (!traces_bytes(message, direction))
+	if (!traces_bytes(message, way))
 		return;
-	if (may_overlap && before.position[direction] &&
-	    before.position[direction] != message->key) {
+	if (may_overlap && before.position[way] &&
+	    before.position[way] != message->key) {
 		skip(WL_SKIP_OVERLAPPING_CALLS);
 		return;
 	}
 
 	event->flags = role_flag(sk, true);
-	if (direction == INCOMING) {
+	if (way == INCOMING) {
 		emit_receive(event, thread);
 	} else if (event->entered) {
 		event->kind = WL_EVENT_SEND;

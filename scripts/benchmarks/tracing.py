@@ -19,8 +19,11 @@ SIZE = 18
 SYSTEM_CALLS = 2_000_000
 
 # Those of the tracer's that a datagram passes on veth.
-TRACEPOINTS = """sys_enter sys_exit net_dev_queue net_dev_start_xmit net_dev_xmit netif_rx_entry
-netif_receive_skb softirq_raise softirq_entry softirq_exit napi_poll xdp_redirect""".split()
+TRACEPOINTS = (
+    *("sys_enter", "sys_exit", "net_dev_queue", "net_dev_start_xmit", "net_dev_xmit"),
+    *("netif_rx_entry", "netif_receive_skb", "xdp_redirect", "napi_poll"),
+    *("softirq_raise", "softirq_entry", "softirq_exit"),
+)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import socket
 import struct
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 
@@ -90,12 +90,11 @@ def test_two_guests_with_different_clocks(shared, tmp_path):
         listener.bind(str(tmp_path / "b"))
         listener.listen()
         listener.settimeout(100)
-        guests = [
-            cleanup.enter_context(closing(Process(
-                VM, "--side", side, "--cable", tmp_path / side, "--timeout", 120, "--", "sh", "-c", job, shared
-            )))
-            for side, job in (("a", CLIENT), ("b", SERVER))
-        ]
+        guests = []
+        for side, job in (("a", CLIENT), ("b", SERVER)):
+            options = ("--side", side, "--cable", tmp_path / side, "--timeout", 120)
+            guests.append(Process(VM, *options, "--", "sh", "-c", job, shared))
+            cleanup.callback(guests[-1].close)
         wait_until(lambda: to_a.connect_ex(str(tmp_path / "a")) == 0, "guest a", 100)
         to_b = cleanup.enter_context(listener.accept()[0])
         for way in ((to_a, to_b, out), (to_b, to_a, back)):
