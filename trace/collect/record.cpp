@@ -165,7 +165,7 @@ private:
             const size_t before = ring.backlog.events.size();
             ring.drain(scope_.get());
             for (const wl_event& event : ring.backlog.events | std::views::drop(before))
-                traced += 2 * wl_samples_digest(event.message.key, one_in_);
+                traced += wl_samples_digest(event.message.key, one_in_) != 0 ? 2 : 0;
             if (!ring.backlog.events.empty())
                 names_(ring.backlog.events.back().pid);
         }

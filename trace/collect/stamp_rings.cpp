@@ -130,6 +130,8 @@ void StampRings::search(uint32_t pid)
 void StampRings::open_ring(uint32_t pid, const std::string& path)
 {
     const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file)
+        return;
     const int seals = fcntl(file.get(), F_GET_SEALS);
     struct stat status = {};
     if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 ||

@@ -79,7 +79,7 @@ Nanos Ceiling::at(Nanos time)
 
 Clocks::Clocks(const Recordings& recordings, const Conversations& conversations,
                Landmarks& landmarks)
-    : recordings_(recordings), conversations_(conversations), landmarks_(landmarks)
+    : conversations_(conversations), landmarks_(landmarks)
 {
     for (const RecordingReader& recording : recordings) {
         const std::string& boot_id = recording.session().boot_id;

@@ -71,7 +71,6 @@ private:
     std::optional<Offset> rough_offset(size_t from, size_t to);
     Pair& pair_of(size_t from, size_t to);
 
-    const Recordings& recordings_;
     const Conversations& conversations_;
     Landmarks& landmarks_;
     std::vector<size_t> clock_of_; ///< the first recording with the same clock

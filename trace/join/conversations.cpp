@@ -21,9 +21,31 @@ bool is_group(const Address& address)
     return is_ipv4(address) ? first >= 224 : first == 0xff;
 }
 
-bool run_together(const Session& one, const Session& other)
+bool stays_at_home(const Flow& flow)
 {
-    return one.boot_id == other.boot_id && one.started < other.ended && other.started < one.ended;
+    const Address& local = flow.local.address;
+    return local == flow.remote.address || !(is_remote_host(local) || is_group(local));
+}
+
+/// False if another recorder on the same host has recorded this end at the same time.
+bool add_flow(Conversation::End& end, const Recordings& recordings, size_t recording,
+              const Flow& flow)
+{
+    const Session& session = recordings[recording].session();
+    const auto ran_alongside = [&](size_t earlier) {
+        const Session& other = recordings[earlier].session();
+        return earlier != recording && other.boot_id == session.boot_id &&
+               other.started < session.ended && session.started < other.ended;
+    };
+    if (end.flow == nullptr)
+        end.flow = &flow;
+    if (end.flow->netns == flow.netns && std::ranges::any_of(end.recordings, ran_alongside))
+        return false;
+
+    end.flows.emplace_back(recording, flow.id);
+    if (end.recordings.empty() || end.recordings.back() != recording)
+        end.recordings.push_back(recording);
+    return true;
 }
 
 } // namespace
@@ -45,11 +67,12 @@ Conversations::Conversations(const Recordings& recordings, Landmarks& landmarks)
 
     // In the middle of a ping-pong both ends look alike, but only a server needs a known port.
     for (Conversation& conversation : all) {
-        const auto& [one, other] = conversation.ends;
-        const bool one_serves =
-            one.flow != nullptr ? one.flow->serves : other.flow != nullptr && !other.flow->serves;
-        if (!conversation.has_both_ends() || one_serves != other.flow->serves)
-            conversation.client = one_serves ? 1 : 0;
+        const Flow* one = conversation.ends[0].flow;
+        const Flow* other = conversation.ends[1].flow;
+        if (one != nullptr && (other == nullptr || one->serves != other->serves))
+            conversation.client = one->serves ? 1 : 0;
+        else if (one == nullptr && other != nullptr)
+            conversation.client = other->serves ? 0 : 1;
     }
 }
 
@@ -59,37 +82,22 @@ void Conversations::pair_by_endpoints(const Recordings& recordings)
     std::map<std::tuple<Key<3>, Key<3>, size_t>, size_t> by_endpoints;
     for (size_t recording = 0; recording < recordings.size(); recording++) {
         for (const Flow& flow : recordings[recording].flows()) {
-            // Between hosts, what never left one of them would only water the figures down.
-            const bool stands_alone =
-                several_hosts &&
-                (flow.local.address == flow.remote.address ||
-                 !(is_remote_host(flow.local.address) || is_group(flow.local.address)));
             const Key<3> local = key_of(flow.local, flow.is_tcp);
             const Key<3> remote = key_of(flow.remote, flow.is_tcp);
+            const auto end = static_cast<size_t>(remote < local);
+
+            // Between hosts, what never left one of them would only water the figures down.
+            const size_t apart = several_hosts && stays_at_home(flow) ? 2 * recording + end + 1 : 0;
             const auto [entry, is_new] = by_endpoints.try_emplace(
-                {std::min(local, remote), std::max(local, remote),
-                 stands_alone ? 2 * recording + (local < remote ? 1 : 2) : 0},
-                all.size());
+                {std::min(local, remote), std::max(local, remote), apart}, all.size());
             if (is_new)
                 all.push_back({.is_tcp = flow.is_tcp,
                                .is_multicast =
                                    is_group(flow.local.address) || is_group(flow.remote.address)});
 
-            FlowPlace& place =
-                places[recording][flow.id] = {entry->second, local < remote ? 0U : 1U};
-            Conversation::End& end = all[place.conversation].ends[place.end];
-            place.is_repeat =
-                end.flow != nullptr && end.flow->netns == flow.netns &&
-                std::ranges::any_of(end.recordings, [&](size_t earlier) {
-                    return earlier != recording && run_together(recordings[earlier].session(),
-                                                                recordings[recording].session());
-                });
-            if (end.flow == nullptr)
-                end.flow = &flow;
-            if (!place.is_repeat)
-                end.flows.emplace_back(recording, flow.id);
-            if (!place.is_repeat && (end.recordings.empty() || end.recordings.back() != recording))
-                end.recordings.push_back(recording);
+            const bool is_repeat =
+                !add_flow(all[entry->second].ends[end], recordings, recording, flow);
+            places[recording][flow.id] = {entry->second, end, is_repeat};
         }
     }
 }

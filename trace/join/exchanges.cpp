@@ -155,6 +155,8 @@ void Exchanges::measure(const Origin& origin, const Turn* client, const Turn* se
                  .began = first.request.call +
                           context_.recordings[origin.recording].session().wall_clock_offset,
                  .weight = weight,
+                 .request_bytes = first.request.size,
+                 .reply_bytes = server != nullptr ? server->reply.size : first.reply.size,
                  .times = times});
 }
 

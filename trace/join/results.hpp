@@ -104,6 +104,8 @@ struct Exchange {
     const Turn* server;
     Nanos began;     ///< Unix time
     uint32_t weight; ///< the exchanges that this sampled one stands for
+    uint32_t request_bytes;
+    uint32_t reply_bytes;
     RoundTrip times;
 };
 

@@ -28,13 +28,11 @@ std::string csv_heading()
 
 std::string csv_row(const Exchange& exchange, const Dialogue& dialogue)
 {
-    const Turn& requester = exchange.client != nullptr ? *exchange.client : *exchange.server;
-    const Turn& replier = exchange.server != nullptr ? *exchange.server : *exchange.client;
     return fmt::format(
         "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", exchange.began,
         view_names[static_cast<size_t>(exchange.view)], dialogue.is_tcp ? "tcp" : "udp",
         to_text(dialogue.client.address), dialogue.client.port, to_text(dialogue.server.address),
-        dialogue.server.port, requester.request.size, replier.reply.size, exchange.weight,
+        dialogue.server.port, exchange.request_bytes, exchange.reply_bytes, exchange.weight,
         exchange.times.total(), fmt::join(exchange.times.in_segments(), ","),
         fmt::join(exchange.times.in_stage, ","), quality_of(exchange.client, &Turn::request),
         quality_of(exchange.server, &Turn::request), quality_of(exchange.server, &Turn::reply),
