@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The MAC: reset, errata, address filters and counters. */
+/* The MAC: reset, errata, FIFOs and the two engines. */
 
 #include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/iopoll.h>
+#include <linux/sizes.h>
 
 #include "wirelat.h"
 
@@ -12,33 +13,13 @@
 #define WIRELAT_QUIESCE_US    (10 * USEC_PER_MSEC)
 #define WIRELAT_PHY_CONFIG_MS 25
 
-static bool wirelat_hw_try_lock_phy(struct wirelat *wl)
-{
-	wirelat_modify(wl, WL_EXTCNF_CTRL, 0, WL_EXTCNF_CTRL_MDIO_SW);
-	return wirelat_read(wl, WL_EXTCNF_CTRL) & WL_EXTCNF_CTRL_MDIO_SW;
-}
+/* The TX FIFO gets the rest, and must hold two frames to send back to back. */
+#define WIRELAT_RX_FIFO_KB	 32
+#define WIRELAT_RX_FIFO_JUMBO_KB 20
 
-/* Takes the PHY from the management firmware. */
-int wirelat_hw_lock_phy(struct wirelat *wl)
-{
-	bool locked;
-	int err;
-
-	err = read_poll_timeout(wirelat_hw_try_lock_phy, locked, locked,
-				WIRELAT_POLL_US, WIRELAT_TIMEOUT_US, false, wl);
-	if (err) {
-		/* Withdraw the request, or it could still be granted. */
-		wirelat_hw_unlock_phy(wl);
-		pci_warn(wl->pdev, "the firmware does not release the PHY\n");
-	}
-
-	return err;
-}
-
-void wirelat_hw_unlock_phy(struct wirelat *wl)
-{
-	wirelat_modify(wl, WL_EXTCNF_CTRL, WL_EXTCNF_CTRL_MDIO_SW, 0);
-}
+/* Under a millisecond at a gigabit; the NIC repeats it while it must. */
+#define WIRELAT_PAUSE_QUANTA	 1536
+#define WIRELAT_PAUSE_HYSTERESIS 1024
 
 static void wirelat_hw_quiesce(struct wirelat *wl)
 {
@@ -76,11 +57,11 @@ int wirelat_hw_reset(struct wirelat *wl)
 	wirelat_hw_quiesce(wl);
 
 	/* The reset must not cut into an MDIO access by the firmware. */
-	locked = !wirelat_hw_lock_phy(wl);
+	locked = !wirelat_phy_lock(wl);
 	wirelat_modify(wl, WL_CTRL, WL_CTRL_GIO_MASTER_DISABLE, WL_CTRL_RST);
 	fsleep(WIRELAT_POLL_US);
 	if (locked)
-		wirelat_hw_unlock_phy(wl);
+		wirelat_phy_unlock(wl);
 
 	err = readl_poll_timeout(wl->regs + WL_EEC, eec, eec & WL_EEC_AUTO_RD,
 				 WIRELAT_POLL_US, WIRELAT_TIMEOUT_US);
@@ -106,7 +87,7 @@ static void wirelat_hw_apply_errata(struct wirelat *wl)
 	wirelat_modify(wl, WL_GCR2, 0, WL_GCR2_ERRATA);
 
 	/* The transmitter needs these, even for a queue that is not in use. */
-	for (int i = 0; i < WL_HW_QUEUES; i++)
+	for (int i = 0; i < WL_QUEUES; i++)
 		wirelat_modify(wl, WL_TXDCTL(i), 0, WL_TXDCTL_ERRATA);
 	wirelat_modify(wl, WL_TARC(0), WL_TARC0_MUST_CLEAR, WL_TARC0_ERRATA);
 
@@ -114,113 +95,89 @@ static void wirelat_hw_apply_errata(struct wirelat *wl)
 	wirelat_modify(wl, WL_RFCTL, 0, WL_RFCTL_ACK_DIS);
 }
 
+static void wirelat_hw_configure_fifos(struct wirelat *wl)
+{
+	u32 rx_kb = wirelat_is_jumbo(wl) ? WIRELAT_RX_FIFO_JUMBO_KB :
+					   WIRELAT_RX_FIFO_KB;
+	/* The other end may send two more frames before it hears our pause. */
+	u32 high = rx_kb * SZ_1K -
+		   min(2 * wirelat_frame_len(wl), rx_kb * SZ_1K / 2);
+
+	/* The division takes effect at a reset, and survives it. */
+	if (FIELD_GET(WL_PBA_RX_KB, wirelat_read(wl, WL_PBA)) != rx_kb) {
+		wirelat_write(wl, WL_PBA, rx_kb);
+		wirelat_hw_reset(wl);
+	}
+
+	wirelat_write(wl, WL_FCAL, WL_FCAL_PAUSE);
+	wirelat_write(wl, WL_FCAH, WL_FCAH_PAUSE);
+	wirelat_write(wl, WL_FCT, ETH_P_PAUSE);
+	wirelat_write(wl, WL_FCTTV, WIRELAT_PAUSE_QUANTA);
+	wirelat_write(wl, WL_FCRTH, high & WL_FCRT_BYTES);
+	wirelat_write(wl, WL_FCRTL,
+		      WL_FCRTL_XONE | ((high - WIRELAT_PAUSE_HYSTERESIS) &
+				       WL_FCRT_BYTES));
+}
+
 /* Sets even what a reset should have, since QEMU's resets next to nothing. */
 void wirelat_hw_configure(struct wirelat *wl)
 {
+	wirelat_hw_configure_fifos(wl);
 	wirelat_hw_apply_errata(wl);
 
-	/* Follow the PHY, without pause frames, and let XDP see VLAN tags. */
-	wirelat_modify(wl, WL_CTRL,
-		       WL_CTRL_FRCSPD | WL_CTRL_FRCDPLX | WL_CTRL_RFCE |
-			       WL_CTRL_TFCE | WL_CTRL_VME,
-		       WL_CTRL_SLU);
 	wirelat_modify(wl, WL_CTRL_EXT, 0, WL_CTRL_EXT_DRV_LOAD);
+	wirelat_write(wl, WL_VET, ETH_P_8021Q);
+	wirelat_modify(wl, WL_CTRL, 0, WL_CTRL_VME);
 
 	wirelat_modify(wl, WL_RFCTL, 0, WL_RFCTL_EXSTEN);
-	wirelat_write(wl, WL_MRQC, 0);
+	wirelat_write(wl, WL_RXCSUM,
+		      WL_RXCSUM_IPOFLD | WL_RXCSUM_TUOFLD | WL_RXCSUM_PCSD);
 	wirelat_write(wl, WL_RDTR, 0);
 	wirelat_write(wl, WL_RADV, 0);
-	for (int i = 1; i < WL_RA_COUNT; i++)
-		wirelat_write(wl, WL_RAH(i), 0);
+
+	for (int i = 0; i < WL_QUEUES; i++) {
+		wirelat_hw_set_ring(wl->regs + WL_RX_RING(i), 0, 0);
+		wirelat_hw_set_ring(wl->regs + WL_TX_RING(i), 0, 0);
+	}
 }
 
-void wirelat_hw_set_ring(void __iomem *regs, dma_addr_t dma, u32 bytes)
+void wirelat_hw_set_ring(void __iomem *regs, dma_addr_t dma, u32 descs)
 {
 	writel(lower_32_bits(dma), regs + WL_RING_BAL);
 	writel(upper_32_bits(dma), regs + WL_RING_BAH);
-	writel(bytes, regs + WL_RING_LEN);
+	writel(descs * WL_DESC_LEN, regs + WL_RING_LEN);
 	writel(0, regs + WL_RING_HEAD);
 	writel(0, regs + WL_RING_TAIL);
 }
 
-void wirelat_hw_enable_tx(struct wirelat *wl, u16 queue)
+void wirelat_hw_enable_tx(struct wirelat *wl)
 {
 	u32 write_back_each = WL_TXDCTL_GRAN | FIELD_PREP(WL_TXDCTL_WTHRESH, 1);
 	u32 tctl = WL_TCTL_EN | WL_TCTL_PSP | WL_TCTL_RTLC |
 		   FIELD_PREP(WL_TCTL_CT, WL_TCTL_CT_802_3) |
 		   FIELD_PREP(WL_TCTL_COLD, WL_TCTL_COLD_802_3);
 
-	wirelat_modify(wl, WL_TXDCTL(queue), WL_TXDCTL_WTHRESH,
-		       write_back_each);
-	wirelat_modify(wl, WL_TARC(queue), 0, WL_TARC_ENABLE);
-	wirelat_modify(wl, WL_TCTL, WL_TCTL_CT | WL_TCTL_COLD, tctl);
-}
-
-static void wirelat_hw_set_address(struct wirelat *wl, const u8 *addr)
-{
-	u32 low = addr[0] | addr[1] << 8 | addr[2] << 16 | (u32)addr[3] << 24;
-
-	/* The read keeps a bridge from merging the writes; the NIC takes only
-	 * 32 bits at a time.
-	 */
-	wirelat_write(wl, WL_RAL(0), low);
-	wirelat_read(wl, WL_STATUS);
-	wirelat_write(wl, WL_RAH(0), addr[4] | addr[5] << 8 | WL_RAH_AV);
-}
-
-/* After a reset the first filter holds the address from the NVM. */
-void wirelat_hw_get_address(struct wirelat *wl, u8 *addr)
-{
-	__le32 words[] = { cpu_to_le32(wirelat_read(wl, WL_RAL(0))),
-			   cpu_to_le32(wirelat_read(wl, WL_RAH(0))) };
-
-	memcpy(addr, words, ETH_ALEN);
-}
-
-static void wirelat_hw_set_multicast(struct wirelat *wl)
-{
-	u32 table[WL_MTA_COUNT] = {};
-	struct netdev_hw_addr *ha;
-
-	netdev_for_each_mc_addr(ha, wl->netdev) {
-		/* The hash is the last twelve bits on the wire. */
-		u32 hash = ha->addr[4] >> 4 | ha->addr[5] << 4;
-
-		table[hash / 32] |= BIT(hash % 32);
+	for (int i = 0; i < wl->queue_count; i++) {
+		wirelat_modify(wl, WL_TXDCTL(i), WL_TXDCTL_WTHRESH,
+			       write_back_each);
+		wirelat_modify(wl, WL_TARC(i), 0, WL_TARC_ENABLE);
 	}
-
-	for (int i = 0; i < WL_MTA_COUNT; i++)
-		wirelat_write(wl, WL_MTA(i), table[i]);
+	wirelat_modify(wl, WL_TCTL, WL_TCTL_CT | WL_TCTL_COLD, tctl);
 }
 
 /* Also updates a running receiver's filters. Needs the address list lock. */
 void wirelat_hw_enable_rx(struct wirelat *wl)
 {
-	/* Neither long packets nor bad ones: see WIRELAT_RX_MAX_LEN. */
-	u32 rctl = WL_RCTL_EN | WL_RCTL_BAM | WL_RCTL_BSIZE_2048 |
-		   WL_RCTL_SECRC;
+	/* Never bad frames, which may have any length: see wirelat_rx_buffer_len(). */
+	u32 rctl = WL_RCTL_EN | WL_RCTL_SECRC | wirelat_filter_configure(wl);
 
-	if (wl->netdev->flags & IFF_PROMISC)
-		rctl |= WL_RCTL_UPE | WL_RCTL_MPE;
-	if (wl->netdev->flags & IFF_ALLMULTI)
-		rctl |= WL_RCTL_MPE;
+	if (wl->rx_buffer_len != WL_RX_BUFFER_DEFAULT)
+		rctl |= FIELD_PREP(WL_RCTL_FLXBUF,
+				   wl->rx_buffer_len / WL_RX_BUFFER_UNIT);
+	if (wirelat_is_jumbo(wl))
+		rctl |= WL_RCTL_LPE;
+	if (wl->loopback)
+		rctl |= WL_RCTL_LBM_MAC;
 
-	wirelat_hw_set_address(wl, wl->netdev->dev_addr);
-	wirelat_hw_set_multicast(wl);
 	wirelat_write(wl, WL_RCTL, rctl);
-}
-
-void wirelat_hw_collect_stats(struct wirelat *wl)
-{
-	static const u32 regs[WIRELAT_HW_STATS] = {
-		[WIRELAT_HW_CRC_ERRORS] = WL_CRCERRS,
-		[WIRELAT_HW_MISSED] = WL_MPC,
-		[WIRELAT_HW_MULTICAST] = WL_MPRC,
-		[WIRELAT_HW_OVERSIZE] = WL_ROC,
-	};
-
-	spin_lock_bh(&wl->hw_stats_lock);
-	for (int i = 0; i < WIRELAT_HW_STATS; i++)
-		wl->hw_stats[i] += wirelat_read(wl, regs[i]);
-	spin_unlock_bh(&wl->hw_stats_lock);
 }

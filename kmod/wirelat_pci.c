@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Binding to the PCI function. */
+/* The PCI function: binding, power management and error recovery. */
 
 #include <linux/etherdevice.h>
 #include <linux/module.h>
@@ -36,7 +36,7 @@ static void wirelat_adopt_address(struct wirelat *wl)
 {
 	u8 addr[ETH_ALEN];
 
-	wirelat_hw_get_address(wl, addr);
+	wirelat_filter_get_address(wl, addr);
 	if (is_valid_ether_addr(addr)) {
 		eth_hw_addr_set(wl->netdev, addr);
 		return;
@@ -71,8 +71,8 @@ static int wirelat_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		return err;
 
-	netdev = devm_alloc_etherdev_mqs(dev, sizeof(*wl), WIRELAT_QUEUES,
-					 WIRELAT_QUEUES);
+	netdev = devm_alloc_etherdev_mqs(dev, sizeof(*wl), WL_QUEUES,
+					 WL_QUEUES);
 	if (!netdev)
 		return -ENOMEM;
 
@@ -90,15 +90,17 @@ static int wirelat_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	pci_set_master(pdev);
 
-	/* pcim_enable_device() has made the vectors a managed resource. */
-	err = pci_alloc_irq_vectors(pdev, WIRELAT_VECTORS, WIRELAT_VECTORS,
-				    PCI_IRQ_MSIX);
-	if (err < 0)
-		return dev_err_probe(dev, err, "needs %d MSI-X vectors\n",
-				     WIRELAT_VECTORS);
+	err = wirelat_irq_alloc(wl);
+	if (err)
+		return dev_err_probe(dev, err, "no interrupt\n");
 
 	wirelat_adopt_address(wl);
-	wirelat_netdev_init(wl);
+	err = wirelat_netdev_init(wl);
+	if (err)
+		return err;
+
+	/* For wirelat_slot_reset(). */
+	pci_save_state(pdev);
 
 	return register_netdev(netdev);
 }
@@ -111,22 +113,102 @@ static void wirelat_remove(struct pci_dev *pdev)
 	cancel_work_sync(&wl->reset_work);
 }
 
-static void wirelat_shutdown(struct pci_dev *pdev)
+/* Ends all use of the NIC. The interface keeps its settings and its sockets. */
+static void wirelat_detach(struct pci_dev *pdev)
 {
 	struct wirelat *wl = pci_get_drvdata(pdev);
 
 	rtnl_lock();
-	dev_close(wl->netdev);
 	netif_device_detach(wl->netdev);
+	wirelat_stop(wl);
+	wirelat_link_set_down(wl);
+	wl->suspended = true;
 	rtnl_unlock();
 }
+
+/* Takes the NIC into use again, whatever state it has kept. */
+static int wirelat_attach(struct pci_dev *pdev)
+{
+	struct wirelat *wl = pci_get_drvdata(pdev);
+	int err;
+
+	wirelat_disable_aspm(pdev);
+
+	rtnl_lock();
+	/* Recovery can also resume a device to which it reported no error. */
+	wirelat_stop(wl);
+	err = wirelat_hw_reset(wl);
+	if (!err) {
+		pci_set_master(pdev);
+		/* Restoring has used up the state that was saved. */
+		pci_save_state(pdev);
+		wl->suspended = false;
+		wirelat_start(wl);
+		netif_device_attach(wl->netdev);
+	}
+	rtnl_unlock();
+
+	return err;
+}
+
+static int wirelat_suspend(struct device *dev)
+{
+	wirelat_detach(to_pci_dev(dev));
+
+	return 0;
+}
+
+static int wirelat_resume(struct device *dev)
+{
+	return wirelat_attach(to_pci_dev(dev));
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(wirelat_pm_ops, wirelat_suspend,
+				wirelat_resume);
+
+static pci_ers_result_t wirelat_error_detected(struct pci_dev *pdev,
+					       pci_channel_state_t state)
+{
+	wirelat_detach(pdev);
+
+	return state == pci_channel_io_perm_failure ?
+		       PCI_ERS_RESULT_DISCONNECT :
+		       PCI_ERS_RESULT_NEED_RESET;
+}
+
+static pci_ers_result_t wirelat_slot_reset(struct pci_dev *pdev)
+{
+	struct wirelat *wl = pci_get_drvdata(pdev);
+
+	pci_restore_state(pdev);
+
+	return wirelat_read(wl, WL_STATUS) == U32_MAX ?
+		       PCI_ERS_RESULT_DISCONNECT :
+		       PCI_ERS_RESULT_RECOVERED;
+}
+
+/* A failure has been logged, and leaves the interface detached. */
+static void wirelat_recovered(struct pci_dev *pdev)
+{
+	wirelat_attach(pdev);
+}
+
+static const struct pci_error_handlers wirelat_error_handlers = {
+	.error_detected = wirelat_error_detected,
+	.slot_reset = wirelat_slot_reset,
+	.resume = wirelat_recovered,
+	.reset_prepare = wirelat_detach,
+	.reset_done = wirelat_recovered,
+};
 
 static struct pci_driver wirelat_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = wirelat_ids,
 	.probe = wirelat_probe,
 	.remove = wirelat_remove,
-	.shutdown = wirelat_shutdown,
+	.shutdown = wirelat_detach,
+	.driver.pm = pm_sleep_ptr(&wirelat_pm_ops),
+	.err_handler = &wirelat_error_handlers,
 };
 module_pci_driver(wirelat_driver);
 

@@ -1,32 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Receive. One loop serves both pages and UMEM frames: each becomes an
- * xdp_buff, and only taking, freeing and making an skb tell them apart.
+/* Receive. One loop serves both pages and UMEM frames, and is compiled once for
+ * each: @xsk is a constant wherever it appears here.
  */
 
 #include <linux/bpf_trace.h>
 #include <linux/etherdevice.h>
 #include <linux/filter.h>
 
-#include "wirelat.h"
+#include "wirelat_rx.h"
 #include "wirelat_trace.h"
-
-#define WIRELAT_RX_RING_BYTES \
-	(WIRELAT_RX_DESCS * sizeof(struct wirelat_rx_desc))
-#define WIRELAT_RX_HEADROOM (XDP_PACKET_HEADROOM + NET_IP_ALIGN)
 
 /* So many buffers share one write of the tail. */
 #define WIRELAT_RX_REFILL_BATCH 16
-/* Above this the next interrupt refills in time, without a wakeup. */
-#define WIRELAT_RX_LOW_WATER (WIRELAT_RX_DESCS / 4)
+/* Shorter frames are copied, or each would charge its socket a whole page. */
+#define WIRELAT_RX_COPYBREAK  256
+#define WIRELAT_RX_POOL_PAGES 1024
 
 /* Work that a poll puts off until its last frame. */
 #define WIRELAT_FLUSH_TX       BIT(0)
 #define WIRELAT_FLUSH_REDIRECT BIT(1)
-
-static u32 wirelat_rx_index(u32 position)
-{
-	return position % WIRELAT_RX_DESCS;
-}
 
 static u32 wirelat_rx_posted(const struct wirelat_rx *rx)
 {
@@ -36,12 +28,13 @@ static u32 wirelat_rx_posted(const struct wirelat_rx *rx)
 /* One descriptor stays empty, or a full ring would look like an empty one. */
 static u32 wirelat_rx_unused(const struct wirelat_rx *rx)
 {
-	return WIRELAT_RX_DESCS - 1 - wirelat_rx_posted(rx);
+	return rx->mask - wirelat_rx_posted(rx);
 }
 
-static void wirelat_rx_post(struct wirelat_rx_desc *desc, dma_addr_t dma)
+static void wirelat_rx_post(union wirelat_rx_desc *desc, dma_addr_t dma)
 {
-	*desc = (struct wirelat_rx_desc){ .addr = cpu_to_le64(dma) };
+	desc->posted.addr = cpu_to_le64(dma);
+	desc->posted.zero = 0;
 }
 
 static u32 wirelat_rx_post_pages(struct wirelat_rx *rx, u32 first, u32 count)
@@ -51,8 +44,10 @@ static u32 wirelat_rx_post_pages(struct wirelat_rx *rx, u32 first, u32 count)
 	for (i = first; i < first + count; i++) {
 		struct page *page = page_pool_dev_alloc_pages(rx->page_pool);
 
-		if (!page)
+		if (unlikely(!page)) {
+			wirelat_rx_count(rx, WIRELAT_RX_ALLOC_FAILED, 1);
 			break;
+		}
 
 		rx->pages[i] = page;
 		wirelat_rx_post(&rx->descs[i], page_pool_get_dma_addr(page) +
@@ -64,11 +59,12 @@ static u32 wirelat_rx_post_pages(struct wirelat_rx *rx, u32 first, u32 count)
 
 static u32 wirelat_rx_post_xsk(struct wirelat_rx *rx, u32 first, u32 count)
 {
-	count = xsk_buff_alloc_batch(rx->xsk_pool, &rx->xsk_buffs[first],
-				     count);
-	for (u32 i = first; i < first + count; i++)
-		wirelat_rx_post(&rx->descs[i],
-				xsk_buff_xdp_get_dma(rx->xsk_buffs[i]));
+	union wirelat_rx_desc *descs = &rx->descs[first];
+	struct xdp_buff **buffs = &rx->xsk_buffs[first];
+
+	count = xsk_buff_alloc_batch(rx->xsk_pool, buffs, count);
+	for (u32 i = 0; i < count; i++)
+		wirelat_rx_post(&descs[i], xsk_buff_xdp_get_dma(buffs[i]));
 
 	return count;
 }
@@ -77,8 +73,9 @@ static void wirelat_rx_handle_shortage(struct wirelat_rx *rx)
 {
 	struct xsk_buff_pool *pool = rx->xsk_pool;
 
+	/* Above a quarter, the next interrupt refills in time. */
 	if (pool && xsk_uses_need_wakeup(pool)) {
-		if (wirelat_rx_posted(rx) < WIRELAT_RX_LOW_WATER)
+		if (wirelat_rx_posted(rx) <= rx->mask / 4)
 			xsk_set_rx_need_wakeup(pool);
 		else
 			xsk_clear_rx_need_wakeup(pool);
@@ -88,7 +85,7 @@ static void wirelat_rx_handle_shortage(struct wirelat_rx *rx)
 	 * have read the flag just before it was set, or not use it. Staying in
 	 * the poll would burn a CPU for as long as the application likes.
 	 */
-	if (!wirelat_rx_posted(rx)) {
+	if (wirelat_rx_posted(rx) < rx->min_posted) {
 		wirelat_rx_count(rx, WIRELAT_RX_STARVED, 1);
 		mod_timer(&rx->refill_timer, jiffies + 1);
 	}
@@ -100,9 +97,9 @@ static void wirelat_rx_refill(struct wirelat_rx *rx)
 	u32 count;
 
 	do {
-		u32 first = wirelat_rx_index(rx->next_to_use);
+		u32 first = rx->next_to_use & rx->mask;
 
-		count = min(wirelat_rx_unused(rx), WIRELAT_RX_DESCS - first);
+		count = min(wirelat_rx_unused(rx), rx->mask + 1 - first);
 		if (rx->xsk_pool)
 			count = wirelat_rx_post_xsk(rx, first, count);
 		else
@@ -112,8 +109,7 @@ static void wirelat_rx_refill(struct wirelat_rx *rx)
 
 	/* writel() orders the descriptors before the tail. */
 	if (rx->next_to_use != before)
-		writel(wirelat_rx_index(rx->next_to_use),
-		       rx->regs + WL_RING_TAIL);
+		writel(rx->next_to_use & rx->mask, rx->regs + WL_RING_TAIL);
 
 	wirelat_rx_handle_shortage(rx);
 }
@@ -125,69 +121,59 @@ static void wirelat_rx_refill_timer(struct timer_list *timer)
 	napi_schedule(&rx->napi);
 }
 
-/* Frees the buffer of a descriptor that no xdp_buff has been made for. */
-static void wirelat_rx_discard(struct wirelat_rx *rx, u32 index)
+/* Frees the ring's oldest buffers unseen. */
+static void wirelat_rx_discard(struct wirelat_rx *rx, u32 count)
 {
-	if (rx->xsk_pool)
-		xsk_buff_free(rx->xsk_buffs[index]);
-	else
-		page_pool_put_full_page(rx->page_pool, rx->pages[index], false);
-}
+	while (count--) {
+		u32 index = rx->next_to_clean++ & rx->mask;
 
-/* A UMEM frame comes with an xdp_buff; a page gets @page_xdp. */
-static struct xdp_buff *wirelat_rx_take(struct wirelat_rx *rx, u32 index,
-					u32 len, struct xdp_buff *page_xdp)
-{
-	struct page *page;
-
-	if (rx->xsk_pool) {
-		struct xdp_buff *xdp = rx->xsk_buffs[index];
-
-		xsk_buff_set_size(xdp, len);
-		wirelat_xsk_sync_for_cpu(xdp, rx->xsk_pool);
-		return xdp;
+		if (rx->xsk_pool) {
+			/* A frame's flags are otherwise left from its last use. */
+			xsk_buff_set_size(rx->xsk_buffs[index], 0);
+			xsk_buff_free(rx->xsk_buffs[index]);
+		} else {
+			page_pool_put_full_page(rx->page_pool, rx->pages[index],
+						false);
+		}
 	}
-
-	page = rx->pages[index];
-	dma_sync_single_range_for_cpu(rx->page_pool->p.dev,
-				      page_pool_get_dma_addr(page),
-				      WIRELAT_RX_HEADROOM, len,
-				      DMA_BIDIRECTIONAL);
-	xdp_init_buff(page_xdp, PAGE_SIZE, &rx->page_rxq);
-	xdp_prepare_buff(page_xdp, page_address(page), WIRELAT_RX_HEADROOM, len,
-			 true);
-
-	return page_xdp;
 }
 
-static void wirelat_rx_recycle(struct wirelat_rx *rx, struct xdp_buff *xdp)
+static u16 wirelat_rx_vlan_tag(const struct wirelat_rx *rx)
 {
-	if (rx->xsk_pool)
-		xsk_buff_free(xdp);
-	else
-		page_pool_recycle_direct(rx->page_pool,
-					 virt_to_page(xdp->data));
+	return le16_to_cpu(wirelat_rx_current(rx)->done.vlan);
 }
 
-/* The stack must not hold the application's memory, so it gets a copy. */
+/* The NIC strips tags whenever it may insert them. A program, and the socket
+ * behind it, must see the frame as it was on the wire.
+ */
+static void wirelat_rx_restore_vlan(struct wirelat_rx *rx, struct xdp_buff *xdp)
+{
+	struct vlan_ethhdr *eth = xdp->data - VLAN_HLEN;
+
+	memmove(eth, xdp->data, 2 * ETH_ALEN);
+	eth->h_vlan_proto = htons(ETH_P_8021Q);
+	eth->h_vlan_TCI = htons(wirelat_rx_vlan_tag(rx));
+	xdp->data = eth;
+	xdp->data_meta = eth;
+}
+
 static struct sk_buff *wirelat_rx_copy_skb(struct wirelat_rx *rx,
-					   struct xdp_buff *xdp)
+					   const struct xdp_buff *xdp)
 {
 	u32 len = xdp->data_end - xdp->data_meta;
 	struct sk_buff *skb;
 
 	skb = napi_alloc_skb(&rx->napi, len);
-	if (unlikely(!skb))
-		return NULL;
-
-	skb_put_data(skb, xdp->data_meta, len);
-	xsk_buff_free(xdp);
+	if (likely(skb))
+		__skb_put_data(skb, xdp->data_meta, len);
 
 	return skb;
 }
 
 static struct sk_buff *wirelat_rx_build_skb(struct xdp_buff *xdp)
 {
+	struct skb_shared_info *info = xdp_get_shared_info_from_buff(xdp);
+	u8 frags = xdp_buff_has_frags(xdp) ? info->nr_frags : 0;
 	struct sk_buff *skb;
 
 	skb = napi_build_skb(xdp->data_hard_start, PAGE_SIZE);
@@ -197,21 +183,76 @@ static struct sk_buff *wirelat_rx_build_skb(struct xdp_buff *xdp)
 	skb_mark_for_recycle(skb);
 	skb_reserve(skb, xdp->data_meta - xdp->data_hard_start);
 	__skb_put(skb, xdp->data_end - xdp->data_meta);
+	if (frags)
+		xdp_update_skb_shared_info(skb, frags, info->xdp_frags_size,
+					   frags * PAGE_SIZE,
+					   xdp_buff_is_frag_pfmemalloc(xdp));
 
 	return skb;
 }
 
-static void wirelat_rx_pass(struct wirelat_queue *q, struct xdp_buff *xdp)
+/* Consumes @xdp, also on failure. */
+static struct sk_buff *wirelat_rx_make_skb(struct wirelat_rx *rx,
+					   struct xdp_buff *xdp)
 {
+	bool xsk = rx->xsk_pool;
+	struct xdp_buff copy;
+	struct sk_buff *skb;
+
+	if (xdp->data_end - xdp->data <= WIRELAT_RX_COPYBREAK &&
+	    !xdp_buff_has_frags(xdp)) {
+		skb = wirelat_rx_copy_skb(rx, xdp);
+		wirelat_rx_recycle(rx, xsk, xdp);
+		return skb;
+	}
+
+	if (xsk) {
+		xdp = wirelat_rx_copy_out(rx, xdp, &copy);
+		if (unlikely(!xdp))
+			return NULL;
+	}
+
+	skb = wirelat_rx_build_skb(xdp);
+	if (unlikely(!skb))
+		wirelat_rx_recycle(rx, false, xdp);
+
+	return skb;
+}
+
+static void wirelat_rx_offloads(struct wirelat_rx *rx, struct sk_buff *skb,
+				netdev_features_t features)
+{
+	const union wirelat_rx_desc *desc = wirelat_rx_current(rx);
+	u32 status = le32_to_cpu(desc->done.status);
+	u32 type = wirelat_rx_hash_type(desc);
+
+	/* The stack has the last word on a checksum that the NIC rejects. */
+	if (unlikely(status & (WL_RXD_IPE | WL_RXD_TCPE)))
+		wirelat_rx_count(rx, WIRELAT_RX_CSUM_BAD, 1);
+	else if ((features & NETIF_F_RXCSUM) &&
+		 (status & (WL_RXD_TCPCS | WL_RXD_UDPCS)))
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+
+	if (type != WL_RSS_NONE && (features & NETIF_F_RXHASH))
+		skb_set_hash(skb, le32_to_cpu(desc->done.rss_hash),
+			     type == WL_RSS_TCP_IPV4 ||
+					     type == WL_RSS_TCP_IPV6 ?
+				     PKT_HASH_TYPE_L4 :
+				     PKT_HASH_TYPE_L3);
+}
+
+/* Consumes @xdp. @stripped says that its VLAN tag is only in the descriptor. */
+static void wirelat_rx_pass(struct wirelat_queue *q, struct xdp_buff *xdp,
+			    bool stripped)
+{
+	struct net_device *netdev = q->wl->netdev;
 	u32 meta_len = xdp->data - xdp->data_meta;
 	struct wirelat_rx *rx = &q->rx;
 	struct sk_buff *skb;
 
-	skb = rx->xsk_pool ? wirelat_rx_copy_skb(rx, xdp) :
-			     wirelat_rx_build_skb(xdp);
+	skb = wirelat_rx_make_skb(rx, xdp);
 	if (unlikely(!skb)) {
 		wirelat_rx_count(rx, WIRELAT_RX_DROPPED, 1);
-		wirelat_rx_recycle(rx, xdp);
 		return;
 	}
 
@@ -219,112 +260,115 @@ static void wirelat_rx_pass(struct wirelat_queue *q, struct xdp_buff *xdp)
 		__skb_pull(skb, meta_len);
 		skb_metadata_set(skb, meta_len);
 	}
+	if (stripped)
+		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q),
+				       le16_to_cpu(wirelat_rx_current(rx)
+							   ->done.vlan));
+	wirelat_rx_offloads(rx, skb, netdev->features);
 	skb_record_rx_queue(skb, q->index);
-	skb->protocol = eth_type_trans(skb, q->wl->netdev);
+	skb->protocol = eth_type_trans(skb, netdev);
 	napi_gro_receive(&rx->napi, skb);
 }
 
-/* Consumes @xdp, also on failure. */
-static int wirelat_rx_reflect(struct wirelat_queue *q, struct xdp_buff *xdp)
+/* Carries out XDP_TX or XDP_REDIRECT to anything but a zero-copy socket.
+ * Consumes @xdp, also on failure.
+ */
+static int wirelat_rx_forward(struct wirelat_queue *q, struct bpf_prog *prog,
+			      struct xdp_buff *xdp, u32 action)
 {
-	/* This copies a UMEM frame into a new page, and frees it. */
-	struct xdp_frame *frame = xdp_convert_buff_to_frame(xdp);
+	struct wirelat_rx *rx = &q->rx;
+	struct xdp_frame *frame;
+	struct xdp_buff copy;
 	int err;
 
-	if (unlikely(!frame)) {
-		wirelat_rx_recycle(&q->rx, xdp);
-		return -ENOMEM;
+	if (rx->xsk_pool) {
+		xdp = wirelat_rx_copy_out(rx, xdp, &copy);
+		if (unlikely(!xdp))
+			return -ENOMEM;
 	}
 
-	err = wirelat_tx_reflect(q, frame);
-	if (unlikely(err))
-		xdp_return_frame_rx_napi(frame);
-
-	return err;
-}
-
-/* Consumes @xdp, also on failure. */
-static int wirelat_rx_redirect(struct wirelat_queue *q, struct bpf_prog *prog,
-			       struct xdp_buff *xdp)
-{
-	struct xdp_frame *frame = NULL;
-	int err;
-
-	/* The core would copy a UMEM frame too, but leak the copy on failure. */
-	if (q->rx.xsk_pool && !wirelat_redirects_to_xsk())
-		frame = xdp_convert_buff_to_frame(xdp);
-
-	if (frame)
-		err = xdp_do_redirect_frame(q->wl->netdev, xdp, frame, prog);
-	else
+	if (action == XDP_REDIRECT) {
 		err = xdp_do_redirect(q->wl->netdev, xdp, prog);
+	} else {
+		frame = xdp_convert_buff_to_frame(xdp);
+		err = frame ? wirelat_tx_reflect(q, frame) : -EOVERFLOW;
+	}
 
-	if (unlikely(err) && frame)
-		xdp_return_frame_rx_napi(frame);
-	else if (unlikely(err))
-		wirelat_rx_recycle(&q->rx, xdp);
+	if (unlikely(err))
+		wirelat_rx_recycle(rx, false, xdp);
 
 	return err;
 }
 
 /* Consumes @xdp, and returns the WIRELAT_FLUSH_* work that this leaves. */
-static u32 wirelat_rx_deliver(struct wirelat_queue *q, struct bpf_prog *prog,
-			      struct xdp_buff *xdp)
+static __always_inline u32 wirelat_rx_run_xdp(struct wirelat_queue *q, bool xsk,
+					      struct bpf_prog *prog,
+					      struct xdp_buff *xdp)
 {
-	u32 action = prog ? bpf_prog_run_xdp(prog, xdp) : XDP_PASS;
-	struct net_device *netdev = q->wl->netdev;
+	u32 action = bpf_prog_run_xdp(prog, xdp);
 	struct wirelat_rx *rx = &q->rx;
 
-	switch (action) {
-	case XDP_REDIRECT:
-		if (likely(!wirelat_rx_redirect(q, prog, xdp))) {
-			wirelat_rx_count(rx, WIRELAT_RX_XDP_REDIRECT, 1);
+	if (xsk &&
+	    likely(action == XDP_REDIRECT && wirelat_redirects_to_xsk())) {
+		if (likely(!xdp_do_redirect(q->wl->netdev, xdp, prog))) {
+			wirelat_rx_count(rx, WIRELAT_RX_XSK, 1);
 			return WIRELAT_FLUSH_REDIRECT;
 		}
-		break;
+		xsk_buff_free(xdp);
+		goto exception;
+	}
+
+	switch (action) {
 	case XDP_PASS:
-		wirelat_rx_pass(q, xdp);
+		wirelat_rx_pass(q, xdp, false);
 		return 0;
-	case XDP_TX:
-		if (likely(!wirelat_rx_reflect(q, xdp))) {
-			wirelat_rx_count(rx, WIRELAT_RX_XDP_TX, 1);
-			return WIRELAT_FLUSH_TX;
-		}
-		break;
 	case XDP_DROP:
 		wirelat_rx_count(rx, WIRELAT_RX_XDP_DROP, 1);
-		wirelat_rx_recycle(rx, xdp);
+		wirelat_rx_recycle(rx, xsk, xdp);
 		return 0;
+	case XDP_TX:
+		if (unlikely(wirelat_rx_forward(q, prog, xdp, action)))
+			break;
+		wirelat_rx_count(rx, WIRELAT_RX_XDP_TX, 1);
+		return WIRELAT_FLUSH_TX;
+	case XDP_REDIRECT:
+		if (unlikely(wirelat_rx_forward(q, prog, xdp, action)))
+			break;
+		wirelat_rx_count(rx, WIRELAT_RX_XDP_REDIRECT, 1);
+		return WIRELAT_FLUSH_REDIRECT;
 	default:
-		bpf_warn_invalid_xdp_action(netdev, prog, action);
+		bpf_warn_invalid_xdp_action(q->wl->netdev, prog, action);
 		fallthrough;
 	case XDP_ABORTED:
-		wirelat_rx_recycle(rx, xdp);
+		wirelat_rx_recycle(rx, xsk, xdp);
 		break;
 	}
 
-	trace_xdp_exception(netdev, prog, action);
+exception:
+	trace_xdp_exception(q->wl->netdev, prog, action);
 	wirelat_rx_count(rx, WIRELAT_RX_XDP_ERRORS, 1);
 
 	return 0;
 }
 
-/* Returns the status of the descriptor at @seq, or 0 if it holds no frame. */
-static u32 wirelat_rx_status(const struct wirelat_rx *rx, u32 seq)
+/* Returns the status of the descriptor at @position, or 0 if it is not done. */
+static u32 wirelat_rx_status(const struct wirelat_rx *rx, u32 position)
 {
+	const union wirelat_rx_desc *desc = wirelat_rx_desc(rx, position);
 	u32 status;
 
 	/* Beyond the last posted buffer, WL_RXD_DD is left from earlier laps. */
-	if (seq == rx->next_to_use)
+	if (position == rx->next_to_use)
 		return 0;
 
-	status =
-		le32_to_cpu(READ_ONCE(rx->descs[wirelat_rx_index(seq)].status));
+	status = le32_to_cpu(READ_ONCE(desc->done.status));
 
 	return status & WL_RXD_DD ? status : 0;
 }
 
-/* Returns the number of the first frame that has not arrived yet. */
+/* A frame's number is the position of its last descriptor. Returns the least
+ * number that a frame which has not arrived yet can get.
+ */
 u32 wirelat_rx_completed_seq(const struct wirelat_rx *rx)
 {
 	u32 seq = rx->next_to_clean;
@@ -335,47 +379,70 @@ u32 wirelat_rx_completed_seq(const struct wirelat_rx *rx)
 	return seq;
 }
 
-/* Every frame that the NIC accepts fits one buffer. */
-static bool wirelat_rx_is_good(u32 status, u32 len)
+/* Measures the next frame. Returns its status, or 0 until all of it is there. */
+static __always_inline u32 wirelat_rx_peek(const struct wirelat_rx *rx,
+					   u32 *count, u32 *len)
 {
-	return (status & (WL_RXD_EOP | WL_RXD_ERRORS)) == WL_RXD_EOP &&
-	       len >= ETH_HLEN && len <= WIRELAT_RX_MAX_LEN;
+	u32 status;
+
+	*count = 0;
+	*len = 0;
+	do {
+		u32 position = rx->next_to_clean + (*count)++;
+
+		status = wirelat_rx_status(rx, position);
+		if (!status)
+			return 0;
+
+		/* The rest of the descriptor and the data follow the status. */
+		dma_rmb();
+		*len += le16_to_cpu(wirelat_rx_desc(rx, position)->done.len);
+	} while (unlikely(!(status & WL_RXD_EOP)));
+
+	return status;
 }
 
-static int wirelat_rx_clean(struct wirelat_queue *q, int budget)
+static __always_inline int wirelat_rx_clean(struct wirelat_queue *q, bool xsk,
+					    int budget)
 {
 	struct bpf_prog *prog = rcu_dereference_bh(q->wl->xdp_prog);
-	u32 packets = 0, bytes = 0, flush = 0;
+	struct net_device *netdev = q->wl->netdev;
+	u32 bad = 0, bytes = 0, flush = 0;
 	struct wirelat_rx *rx = &q->rx;
 	struct xdp_buff page_xdp;
 	int done;
 
 	for (done = 0; done < budget; done++) {
-		u32 seq = rx->next_to_clean;
-		u32 status = wirelat_rx_status(rx, seq);
-		u32 index = wirelat_rx_index(seq);
+		u32 count, len, status = wirelat_rx_peek(rx, &count, &len);
+		bool stripped = status & WL_RXD_VP;
 		struct xdp_buff *xdp;
-		u32 len;
 
 		if (!status)
 			break;
 
-		/* The length and the frame are valid only after the status. */
-		dma_rmb();
-		len = le16_to_cpu(rx->descs[index].len);
-		rx->next_to_clean++;
-
-		if (unlikely(!wirelat_rx_is_good(status, len))) {
-			wirelat_rx_count(rx, WIRELAT_RX_ERRORS, 1);
-			wirelat_rx_discard(rx, index);
+		if (unlikely((status & WL_RXD_ERRORS) || len < ETH_HLEN ||
+			     len > rx->max_len || count > MAX_SKB_FRAGS)) {
+			wirelat_rx_discard(rx, count);
+			bad++;
 			continue;
 		}
 
-		xdp = wirelat_rx_take(rx, index, len, &page_xdp);
-		trace_wirelat_rx_frame(q->wl->netdev, q->index, seq, xdp->data,
-				       len);
-		flush |= wirelat_rx_deliver(q, prog, xdp);
-		packets++;
+		xdp = wirelat_rx_take(rx, xsk, &page_xdp);
+		if (unlikely(count > 1))
+			wirelat_rx_gather(rx, xdp, count - 1);
+
+		if (unlikely(stripped) &&
+		    (prog || !(netdev->features & NETIF_F_HW_VLAN_CTAG_RX))) {
+			wirelat_rx_restore_vlan(rx, xdp);
+			stripped = false;
+		}
+
+		trace_wirelat_rx_frame(netdev, q->index, rx->next_to_clean - 1,
+				       xdp->data, xdp->data_end - xdp->data);
+		if (prog)
+			flush |= wirelat_rx_run_xdp(q, xsk, prog, xdp);
+		else
+			wirelat_rx_pass(q, xdp, stripped);
 		bytes += len;
 	}
 
@@ -384,8 +451,9 @@ static int wirelat_rx_clean(struct wirelat_queue *q, int budget)
 	if (flush & WIRELAT_FLUSH_REDIRECT)
 		xdp_do_flush();
 
-	wirelat_rx_count(rx, WIRELAT_RX_PACKETS, packets);
+	wirelat_rx_count(rx, WIRELAT_RX_PACKETS, done - bad);
 	wirelat_rx_count(rx, WIRELAT_RX_BYTES, bytes);
+	wirelat_rx_count(rx, WIRELAT_RX_ERRORS, bad);
 
 	return done;
 }
@@ -393,7 +461,6 @@ static int wirelat_rx_clean(struct wirelat_queue *q, int budget)
 static int wirelat_rx_poll(struct napi_struct *napi, int budget)
 {
 	struct wirelat_queue *q = container_of(napi, typeof(*q), rx.napi);
-	u32 causes = WL_INT_RXQ(q->index);
 	struct wirelat_rx *rx = &q->rx;
 	int done;
 
@@ -401,46 +468,60 @@ static int wirelat_rx_poll(struct napi_struct *napi, int budget)
 	if (unlikely(!budget))
 		return 0;
 
-	done = wirelat_rx_clean(q, budget);
-
-	/* A socket that prefers busy polling sends by running this poll. */
-	if (rx->xsk_pool) {
-		WRITE_ONCE(rx->serves_tx, true);
-		causes |= WL_INT_TXQ(q->index);
-		wirelat_tx_service(q, budget);
-	}
+	if (rx->xsk_pool)
+		done = wirelat_rx_clean(q, true, budget);
+	else
+		done = wirelat_rx_clean(q, false, budget);
 
 	if (wirelat_rx_unused(rx) >= WIRELAT_RX_REFILL_BATCH)
 		wirelat_rx_refill(rx);
 	wirelat_rx_count(rx, WIRELAT_RX_POLLS, 1);
 
+	/* Set only by the poll's owner, so that a later poll always clears it. */
+	if (rx->serves_tx) {
+		WRITE_ONCE(rx->polling, true);
+		wirelat_tx_service(q, budget);
+	}
+
 	if (done < budget && napi_complete_done(napi, done)) {
-		WRITE_ONCE(rx->serves_tx, false);
-		wirelat_write(q->wl, WL_IMS, causes);
+		WRITE_ONCE(rx->polling, false);
+		wirelat_write(q->wl, WL_IMS, rx->causes);
 	}
 
 	return done;
 }
 
-void wirelat_rx_init(struct wirelat_queue *q)
+int wirelat_rx_init(struct wirelat_queue *q)
 {
+	struct device *dev = &q->wl->pdev->dev;
 	struct wirelat_rx *rx = &q->rx;
+
+	rx->pages = devm_kcalloc(dev, WIRELAT_MAX_DESCS, sizeof(*rx->pages),
+				 GFP_KERNEL);
+	rx->descs = dmam_alloc_coherent(dev, WIRELAT_MAX_DESCS * WL_DESC_LEN,
+					&rx->dma, GFP_KERNEL);
+	if (!rx->pages || !rx->descs)
+		return -ENOMEM;
 
 	rx->regs = q->wl->regs + WL_RX_RING(q->index);
 	u64_stats_init(&rx->syncp);
 	timer_setup(&rx->refill_timer, wirelat_rx_refill_timer, 0);
 	netif_napi_add(q->wl->netdev, &rx->napi, wirelat_rx_poll);
+
+	return 0;
 }
 
 /* Tells XDP of one kind of buffer. xdp_rxq_info_unreg() undoes it. */
 int wirelat_rx_register(struct wirelat_queue *q, struct xdp_rxq_info *rxq,
 			enum xdp_mem_type type, void *allocator)
 {
+	/* A program may grow a fragment to the end of its page. */
+	u32 frag_size = type == MEM_TYPE_PAGE_POOL ? PAGE_SIZE : 0;
 	int err;
 
 	/* Sockets learn from here which NAPI instance to busy-poll. */
-	err = xdp_rxq_info_reg(rxq, q->wl->netdev, q->index,
-			       q->rx.napi.napi_id);
+	err = __xdp_rxq_info_reg(rxq, q->wl->netdev, q->index,
+				 q->rx.napi.napi_id, frag_size);
 	if (err)
 		return err;
 
@@ -451,18 +532,18 @@ int wirelat_rx_register(struct wirelat_queue *q, struct xdp_rxq_info *rxq,
 	return err;
 }
 
-static int wirelat_rx_create_page_pool(struct wirelat_queue *q)
+int wirelat_rx_open(struct wirelat_queue *q)
 {
 	struct device *dev = &q->wl->pdev->dev;
 	/* Always fit for XDP_TX, so that attaching a program changes nothing. */
 	struct page_pool_params params = {
 		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV,
-		.pool_size = WIRELAT_RX_DESCS + WIRELAT_TX_DESCS,
+		.pool_size = WIRELAT_RX_POOL_PAGES,
 		.nid = dev_to_node(dev),
 		.dev = dev,
 		.dma_dir = DMA_BIDIRECTIONAL,
 		.offset = WIRELAT_RX_HEADROOM,
-		.max_len = WIRELAT_RX_MAX_LEN,
+		.max_len = WIRELAT_RX_PAGE_ROOM,
 	};
 	struct wirelat_rx *rx = &q->rx;
 	int err;
@@ -480,53 +561,57 @@ static int wirelat_rx_create_page_pool(struct wirelat_queue *q)
 	return err;
 }
 
-int wirelat_rx_alloc(struct wirelat_queue *q)
+void wirelat_rx_close(struct wirelat_queue *q)
 {
-	struct device *dev = &q->wl->pdev->dev;
-	struct wirelat_rx *rx = &q->rx;
-	int err = -ENOMEM;
-
-	rx->pages = kcalloc(WIRELAT_RX_DESCS, sizeof(*rx->pages), GFP_KERNEL);
-	if (!rx->pages)
-		return -ENOMEM;
-
-	rx->descs = dma_alloc_coherent(dev, WIRELAT_RX_RING_BYTES, &rx->dma,
-				       GFP_KERNEL);
-	if (!rx->descs)
-		goto err_free_pages;
-
-	err = wirelat_rx_create_page_pool(q);
-	if (err)
-		goto err_free_descs;
-
-	return 0;
-
-err_free_descs:
-	dma_free_coherent(dev, WIRELAT_RX_RING_BYTES, rx->descs, rx->dma);
-err_free_pages:
-	kfree(rx->pages);
-	return err;
+	xdp_rxq_info_unreg(&q->rx.page_rxq);
+	page_pool_destroy(q->rx.page_pool);
 }
 
-void wirelat_rx_free(struct wirelat_queue *q)
+/* The NIC knows nothing of the MTU. What keeps it inside a buffer is one of:
+ *  - without long packets, it discards what exceeds WL_RX_SHORT_LEN before any
+ *    DMA, so it may be told of 2048 bytes where there are fewer;
+ *  - otherwise, it is told of no more than the smallest buffer holds.
+ */
+u32 wirelat_rx_buffer_len(const struct wirelat *wl)
 {
-	struct wirelat_rx *rx = &q->rx;
+	u32 room = WL_RX_BUFFER_MAX;
 
-	xdp_rxq_info_unreg(&rx->page_rxq);
-	page_pool_destroy(rx->page_pool);
-	dma_free_coherent(&q->wl->pdev->dev, WIRELAT_RX_RING_BYTES, rx->descs,
-			  rx->dma);
-	kfree(rx->pages);
+	for (int i = 0; i < wl->queue_count; i++)
+		room = min(room, wirelat_rx_room(&wl->queues[i].rx));
+
+	if (!wirelat_is_jumbo(wl) && room >= WL_RX_SHORT_LEN)
+		return WL_RX_BUFFER_DEFAULT;
+
+	return round_down(room, WL_RX_BUFFER_UNIT);
+}
+
+static void wirelat_rx_set_limits(struct wirelat_queue *q)
+{
+	struct wirelat *wl = q->wl;
+	struct wirelat_rx *rx = &q->rx;
+	u32 longest = wirelat_is_jumbo(wl) ? WL_RX_LONG_LEN : WL_RX_SHORT_LEN;
+
+	rx->min_posted = DIV_ROUND_UP(longest, wl->rx_buffer_len);
+
+	/* wirelat_xdp.c holds the MTU to this for whoever takes no fragments. */
+	rx->linear = wirelat_frame_len(wl) <= wirelat_rx_room(rx);
+	rx->max_len = max_t(u32, wirelat_frame_len(wl), WL_RX_SHORT_LEN);
+	if (rx->linear)
+		rx->max_len = min(rx->max_len, wirelat_rx_room(rx));
 }
 
 void wirelat_rx_start(struct wirelat_queue *q)
 {
 	struct wirelat_rx *rx = &q->rx;
+	u32 size = q->wl->rx_descs;
+
+	wirelat_rx_set_limits(q);
 
 	/* The NIC begins at descriptor 0, and frame numbers must keep rising. */
-	rx->next_to_clean = round_up(rx->next_to_clean, WIRELAT_RX_DESCS);
+	rx->mask = size - 1;
+	rx->next_to_clean = round_up(rx->next_to_clean, size);
 	rx->next_to_use = rx->next_to_clean;
-	wirelat_hw_set_ring(rx->regs, rx->dma, WIRELAT_RX_RING_BYTES);
+	wirelat_hw_set_ring(rx->regs, rx->dma, size);
 
 	/* The first poll fills the ring and unmasks the vector. */
 	napi_enable(&rx->napi);
@@ -539,13 +624,11 @@ void wirelat_rx_stop(struct wirelat_queue *q)
 {
 	napi_disable(&q->rx.napi);
 	del_timer_sync(&q->rx.refill_timer);
+	WRITE_ONCE(q->rx.polling, false);
 }
 
 /* Frees the posted buffers, once the NIC can no longer write to them. */
 void wirelat_rx_drain(struct wirelat_queue *q)
 {
-	struct wirelat_rx *rx = &q->rx;
-
-	while (wirelat_rx_posted(rx))
-		wirelat_rx_discard(rx, wirelat_rx_index(rx->next_to_clean++));
+	wirelat_rx_discard(&q->rx, wirelat_rx_posted(&q->rx));
 }

@@ -4,45 +4,95 @@
 #include <linux/bpf.h>
 #include <linux/rtnetlink.h>
 
-#include "wirelat.h"
+#include "wirelat_rx.h"
+
+/* The largest MTU whose frames fit one buffer, on each queue whose program or
+ * socket takes no fragments.
+ */
+static u32 wirelat_xdp_max_mtu(const struct wirelat *wl,
+			       const struct bpf_prog *prog)
+{
+	bool prog_takes_frags = !prog || prog->aux->xdp_has_frags;
+	u32 room = WIRELAT_MAX_FRAME;
+
+	for (int i = 0; i < wl->max_queues; i++) {
+		const struct wirelat_rx *rx = &wl->queues[i].rx;
+
+		if (!prog_takes_frags ||
+		    (rx->xsk_pool && !wirelat_xsk_takes_frags(rx->xsk_pool)))
+			room = min(room, wirelat_rx_room(rx));
+	}
+
+	return room - WIRELAT_FRAME_OVERHEAD;
+}
+
+/* ndo_change_mtu() has no extack, but the core's own check does. */
+static void wirelat_xdp_limit_mtu(struct wirelat *wl)
+{
+	WRITE_ONCE(wl->netdev->max_mtu,
+		   wirelat_xdp_max_mtu(wl, rtnl_dereference(wl->xdp_prog)));
+}
 
 /* Buffers are laid out for XDP with or without a program. */
-static void wirelat_xdp_set_prog(struct wirelat *wl, struct bpf_prog *prog)
+static int wirelat_xdp_set_prog(struct wirelat *wl, struct bpf_prog *prog,
+				struct netlink_ext_ack *extack)
 {
+	if (wl->netdev->mtu > wirelat_xdp_max_mtu(wl, prog)) {
+		NL_SET_ERR_MSG_MOD(extack, "MTU needs an xdp.frags program");
+		return -EOPNOTSUPP;
+	}
+
 	prog = rcu_replace_pointer(wl->xdp_prog, prog, lockdep_rtnl_is_held());
 	if (prog)
 		bpf_prog_put(prog);
+	wirelat_xdp_limit_mtu(wl);
+
+	return 0;
 }
 
 static void wirelat_xsk_swap_pool(struct wirelat_queue *q,
 				  struct xsk_buff_pool *pool)
 {
-	bool running = q->wl->running;
-
-	if (running)
-		wirelat_stop(q->wl);
+	wirelat_stop(q->wl);
 	q->rx.xsk_pool = pool;
-	if (running)
-		wirelat_start(q->wl);
+	wirelat_xdp_limit_mtu(q->wl);
+	wirelat_start(q->wl);
+}
+
+/* bind() has no extack, so a refusal explains itself in the log. */
+static int wirelat_xsk_check(struct wirelat *wl, struct xsk_buff_pool *pool)
+{
+	struct bpf_prog *prog = rtnl_dereference(wl->xdp_prog);
+	u32 room = xsk_pool_get_rx_frame_size(pool);
+	u32 needed = WL_RX_BUFFER_UNIT;
+
+	if (!wirelat_xsk_takes_frags(pool) ||
+	    (prog && !prog->aux->xdp_has_frags))
+		needed = max(needed, wirelat_frame_len(wl));
+
+	if (room >= needed)
+		return 0;
+
+	netdev_warn(wl->netdev,
+		    "UMEM frames hold %u bytes, but %u are needed\n", room,
+		    needed);
+	return -EINVAL;
 }
 
 static int wirelat_xsk_attach(struct wirelat_queue *q,
 			      struct xsk_buff_pool *pool)
 {
-	u32 room = xsk_pool_get_rx_frame_size(pool);
 	struct wirelat *wl = q->wl;
 	int err;
 
-	/* The MTU is no help here, because the NIC does not know it. */
-	if (room < WIRELAT_RX_MAX_LEN) {
-		netdev_err(wl->netdev, "UMEM frames hold %u bytes, need %d\n",
-			   room, WIRELAT_RX_MAX_LEN);
-		return -EINVAL;
-	}
-
+	/* Only a mapped pool knows its frames' size. */
 	err = xsk_pool_dma_map(pool, &wl->pdev->dev, 0);
 	if (err)
 		return err;
+
+	err = wirelat_xsk_check(wl, pool);
+	if (err)
+		goto err_unmap;
 
 	err = wirelat_rx_register(q, &q->rx.xsk_rxq, MEM_TYPE_XSK_BUFF_POOL,
 				  NULL);
@@ -85,10 +135,9 @@ int wirelat_bpf(struct net_device *netdev, struct netdev_bpf *bpf)
 
 	switch (bpf->command) {
 	case XDP_SETUP_PROG:
-		wirelat_xdp_set_prog(wl, bpf->prog);
-		return 0;
+		return wirelat_xdp_set_prog(wl, bpf->prog, bpf->extack);
 	case XDP_SETUP_XSK_POOL:
-		if (bpf->xsk.queue_id >= WIRELAT_QUEUES)
+		if (bpf->xsk.queue_id >= wl->queue_count)
 			return -EINVAL;
 
 		q = &wl->queues[bpf->xsk.queue_id];
@@ -112,7 +161,7 @@ int wirelat_xsk_wakeup(struct net_device *netdev, u32 queue, u32 flags)
 	struct wirelat_queue *q;
 	int err = 0;
 
-	if (unlikely(queue >= WIRELAT_QUEUES))
+	if (unlikely(queue >= WL_QUEUES))
 		return -EINVAL;
 
 	q = &wl->queues[queue];

@@ -11,7 +11,7 @@ from .host import GuestTimeoutError, LabError, note
 from .initramfs import build_initramfs
 from .kernel import FLAVOURS, fetch_checkpatch, fetch_kernel
 from .machine import Guest, run_guest
-from .qemu import VERSIONS, qemu_command
+from .qemu import VERSIONS, qemu_command, segments_tcp
 
 # As timeout(1) has them.
 EXIT_TIMEOUT = 124
@@ -60,11 +60,14 @@ def _act(options: argparse.Namespace) -> int:
         return 0
     driver = build_driver(kernel) if options.driver == "wirelat" else options.driver
     hosts = options.side or "ab"
+    qemu = qemu_command(options.qemu)
+    virtio = options.driver == "virtio_net"
+    tso = virtio or segments_tcp(qemu)
     guest = Guest(
-        qemu=qemu_command(options.qemu),
+        qemu=qemu,
         kernel=kernel,
-        initramfs=build_initramfs(kernel, driver, hosts, options.command),
-        virtio=options.driver == "virtio_net",
+        initramfs=build_initramfs(kernel, driver, hosts, tso, options.command),
+        virtio=virtio,
         hosts=hosts,
         cable=plug_in(options.side, options.cable, options.timeout) if options.side else None,
         iommu=options.iommu,

@@ -40,12 +40,13 @@ def unpack_backport(package: str, root: Path) -> None:
         settings = {
             "Dir::Etc::SourceList": state / "sources.list",
             "Dir::Etc::SourceParts": "/dev/null",
-            "Dir::State::Lists": state,
+            "Dir::State::Lists": state / "lists",
             "Dir::Cache": state,
             "Dir::Cache::Archives": state,
             "Debug::NoLocking": "true",
         }
-        (state / "partial").mkdir()
+        for folder in ("partial", "lists/partial"):
+            (state / folder).mkdir(parents=True)
         options = [word for key, value in settings.items() for word in ("-o", f"{key}={value}")]
         run("apt-get", *options, "update")
         download = ("install", "--yes", "--download-only", "--no-install-recommends")

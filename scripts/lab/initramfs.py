@@ -13,9 +13,12 @@ BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
 GUEST_SCRIPTS = Path(__file__).parent / "guest"
 
 
-def build_initramfs(kernel: Kernel, driver: str | Path, hosts: str, command: list[str]) -> bytes:
+def build_initramfs(
+    kernel: Kernel, driver: str | Path, hosts: str, tso: bool, command: list[str]
+) -> bytes:
     """Pack a guest that runs command. The driver is one of the kernel's modules, or a file."""
     settings = {"checkout": str(CHECKOUT), "driver": Path(driver).stem, "hosts": " ".join(hosts)}
+    settings["tso"] = "works" if tso else "broken"
     job = "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
     job += f"set -- {shlex.join(command)}\n"
     files = {

@@ -225,6 +225,8 @@ def _nic(guest: Guest, host: str) -> list[str]:
     model = "virtio-net-pci" if guest.virtio else "e1000e"
     # A root port can report errors and reset its NIC. guest/run-job.sh knows the slots.
     port = f"pcie-root-port,id=port-{host},chassis={number},addr=0{host}.0,hotplug=off"
+    # A faster port would report its link's state, which QEMU leaves down after a reset.
+    port += ",x-speed=2_5,x-width=1"
     nic = f"{model},id=nic-{host},bus=port-{host},netdev={host},mac=02:00:00:00:00:0{number}"
     return ["-netdev", f"{backend},id={host}", "-device", port, "-device", f"{nic},romfile="]
 

@@ -1,12 +1,19 @@
 """QEMU: the installed one, or version 10 from Debian's backports."""
 
+import re
 from pathlib import Path
 
 from .debian import unpack_backport
-from .host import cache_directory, find_program, note, provide, tethered
+from .host import cache_directory, find_program, note, provide, run, tethered
 
 PROGRAM = "qemu-system-x86_64"
 VERSIONS = ("installed", "10")
+
+
+def segments_tcp(command: list[str]) -> bool:
+    """Before 8.0, QEMU's NIC answers TSO with IPv4 fragments, and with garbage for IPv6."""
+    version = re.search(r"version (\d+)", run(command[0], *command[1:], "--version"))
+    return version is not None and int(version[1]) >= 8
 
 
 def qemu_command(version: str) -> list[str]:

@@ -8,6 +8,11 @@ from testbed import IN_VM, Testbed
 from .nic import Nic
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--operations", type=int, default=40, help="the stress test's length")
+    parser.addoption("--seed", type=int, default=1, help="the stress test's seed")
+
+
 def _nic(lab: Testbed, name: str) -> Iterator[Nic]:
     with ExitStack() as cleanup:
         yield Nic(getattr(lab, name), cleanup)

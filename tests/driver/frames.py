@@ -19,6 +19,8 @@ class Request(IntEnum):
     SOCKET = 5
     UNWRAP = 6
     MISDIRECT = 7
+    BOUNCE = 8
+    BOUNCE_ONWARD = 9
 
 
 def frame(request: Request, size: int = 60, to: str = "b") -> bytes:

@@ -8,6 +8,7 @@ from ctypes import c_int, c_void_p
 from testbed import BUILD
 
 XDP_FLAGS_DRV_MODE = 4
+BPF_F_XDP_DEV_BOUND_ONLY = 64
 
 libc = ctypes.CDLL(None, use_errno=True)
 libbpf = ctypes.CDLL("libbpf.so.1", use_errno=True)
@@ -30,9 +31,13 @@ def _pointer_from(function: str, *args: object) -> c_void_p:
 class BpfObject:
     """A loaded object from build/tests."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, bound_to: int = 0) -> None:
         self._object = _pointer_from("bpf_object__open", bytes(BUILD / "tests" / f"{name}.o"))
         self._links: list[c_void_p] = []
+        if bound_to:
+            program = _pointer_from("bpf_object__next_program", self._object, None)
+            libbpf.bpf_program__set_ifindex(program, bound_to)
+            checked(libbpf.bpf_program__set_flags(program, BPF_F_XDP_DEV_BOUND_ONLY))
         checked(libbpf.bpf_object__load(self._object))
 
     def close(self) -> None:

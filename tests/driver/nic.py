@@ -1,8 +1,11 @@
 """One end of the lab's cable, as the scenarios drive it."""
 
+import os
 import re
 import socket
-from contextlib import ExitStack, closing
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -10,9 +13,11 @@ from testbed import Host, run, wait_until
 
 from .frames import ETHERTYPE
 from .native import BpfObject
-from .xsk import RING_SIZE, RX_CHUNKS, XDP_COPY, XDP_USE_NEED_WAKEUP, XDP_ZEROCOPY, Xsk
+from .xsk import RING_SIZE, RX_CHUNKS, XDP_COPY, XDP_USE_NEED_WAKEUP, XDP_USE_SG, XDP_ZEROCOPY, Xsk
 
 SO_RCVBUFFORCE = 33
+KERNEL = tuple(map(int, os.uname().release.split(".")[:2]))
+TSO_WORKS = os.environ.get("WIRELAT_LAB_TSO") == "works"
 
 
 def slot_of(host: Host) -> str:
@@ -26,7 +31,7 @@ class Nic:
         self.host = host
         self.slot = slot_of(host)
         self.device = Path("/sys/bus/pci/devices", self.slot)
-        self._cleanup = cleanup
+        self.cleanup = cleanup
         with host.inside():
             self.ifindex = socket.if_nametoindex("eth0")
         self.wire = self.open_socket(socket.AF_PACKET, socket.SOCK_RAW)
@@ -34,7 +39,7 @@ class Nic:
         self.wire.bind(("eth0", ETHERTYPE))
 
     def open_socket(self, family: int, kind: int) -> socket.socket:
-        return self._cleanup.enter_context(self.host.open_socket(family, kind))
+        return self.cleanup.enter_context(self.host.open_socket(family, kind))
 
     def send(self, *frames: bytes) -> None:
         """Send through the stack."""
@@ -43,17 +48,47 @@ class Nic:
 
     def receive(self, count: int = 1) -> list[bytes]:
         """Return the next test frames that reach the stack."""
-        return [self.wire.recv(8192) for _ in range(count)]
+        return [self.wire.recv(16384) for _ in range(count)]
 
     def ip(self, arguments: str) -> str:
         return self.host.run("ip", *arguments.split()).stdout
 
     def set(self, setting: str, undo: str) -> None:
-        self._cleanup.callback(self.ip, f"link set eth0 {undo}")
+        self.cleanup.callback(self.ip, f"link set eth0 {undo}")
         self.ip(f"link set eth0 {setting}")
 
-    def await_link(self, state: str = "UP") -> None:
-        wait_until(lambda: f"state {state}" in self.ip("link show eth0"), f"link {state}", 10)
+    def ethtool(self, arguments: str) -> str:
+        return self.host.run("ethtool", *arguments.split()).stdout
+
+    def tune(self, arguments: str, undo: str) -> None:
+        self.cleanup.callback(self.await_link)
+        self.cleanup.callback(self.ethtool, undo)
+        self.ethtool(arguments)
+
+    def refusal(self, command: str) -> str:
+        """Return the complaint of a command that must fail."""
+        done = self.host.run(*command.split(), check=False)
+        assert done.returncode != 0
+        return done.stderr
+
+    def avoid_broken_tso(self) -> None:
+        if not TSO_WORKS:
+            self.ethtool("-K eth0 tso off")
+
+    @contextmanager
+    def cable_pulled(self) -> Iterator[None]:
+        cable = Path("/run/lab/cable")
+        cable.write_text(f"out {self.host.netns}\n")
+        try:
+            wait_until(lambda: "LOWER_UP" not in self.ip("link show eth0"), "the link to fall", 10)
+            yield
+        finally:
+            cable.write_text(f"in {self.host.netns}\n")
+        self.await_link()
+
+    def await_link(self) -> None:
+        ready = re.compile(r"LOWER_UP.*state UP")
+        wait_until(lambda: ready.search(self.ip("link show eth0")), "the link", 10)
 
     def bring_up(self) -> None:
         self.ip("link set eth0 up")
@@ -71,24 +106,36 @@ class Nic:
     def defer_interrupts(self, polls: int, seconds: float) -> None:
         settings = {"napi_defer_hard_irqs": polls, "gro_flush_timeout": int(seconds * 1e9)}
         for name, value in settings.items():
-            self._cleanup.callback(self.attribute, name, 0)
+            self.cleanup.callback(self.attribute, name, 0)
             self.attribute(name, value)
 
     def counters(self) -> dict[str, int]:
-        listing = self.host.run("ethtool", "-S", "eth0").stdout
-        return {name: int(value) for name, value in re.findall(r"(\w+): (\d+)", listing)}
+        """Return ethtool's counters, and under such names as rx_packets the queues' totals."""
+        counters: Counter[str] = Counter()
+        for name, value in re.findall(r"(\w+): (\d+)", self.ethtool("-S eth0")):
+            for key in {name, re.sub(r"^([rt]x)\d", r"\1", name)}:
+                counters[key] += int(value)
+        return dict(counters)
 
-    def interrupts(self) -> int:
-        """Count the interrupts of all the NIC's vectors."""
-        vectors = (self.device / "msi_irqs").iterdir()
-        counts = [Path(f"/sys/kernel/irq/{irq.name}/per_cpu_count").read_text() for irq in vectors]
-        return sum(map(int, ",".join(counts).split(",")))
+    def interrupts(self, named: str = "") -> int:
+        """Count the interrupts of the vectors that have this in their name."""
+        vectors = [
+            Path("/sys/kernel/irq", irq.name) for irq in (self.device / "msi_irqs").iterdir()
+        ]
+        chosen = [irq for irq in vectors if named in (irq / "actions").read_text()]
+        counts = ",".join((irq / "per_cpu_count").read_text() for irq in chosen)
+        return sum(map(int, counts.split(",")))
 
     @cached_property
     def _verdict(self) -> BpfObject:
-        verdict = self._cleanup.enter_context(closing(BpfObject("driver_verdict")))
-        self._cleanup.callback(self.set_xdp, None)
+        verdict = self.cleanup.enter_context(closing(BpfObject("driver_verdict")))
+        self.cleanup.callback(self._remove_xdp)
         return verdict
+
+    def _remove_xdp(self) -> None:
+        # The interface may be gone.
+        with suppress(OSError):
+            self.set_xdp(None)
 
     def set_xdp(self, program: str | None = "obey") -> None:
         with self.host.inside():
@@ -99,20 +146,25 @@ class Nic:
         chunk: int = 2048,
         headroom: int = 0,
         fill: int = RX_CHUNKS,
-        need_wakeup: bool = True,
         tx_size: int = RING_SIZE,
+        queue: int = 0,
+        **flags: bool,
     ) -> Xsk:
         """Bind a zero-copy socket, which gets the frames that ask for Request.SOCKET."""
         self.set_xdp()
-        self._cleanup.callback(self.await_release)
+        self.cleanup.callback(self.await_release, queue)
         with self.host.inside():
-            xsk = self._cleanup.enter_context(closing(Xsk(chunk, headroom, tx_size)))
+            xsk = self.cleanup.enter_context(closing(Xsk(chunk, headroom, tx_size)))
         xsk.give(fill)
-        xsk.bind(self.ifindex, XDP_ZEROCOPY | (XDP_USE_NEED_WAKEUP if need_wakeup else 0))
-        self._verdict.store("sockets", 0, xsk.socket.fileno())
+        self.bind_xsk(xsk, queue, **flags)
         return xsk
 
-    def await_release(self) -> None:
+    def bind_xsk(self, xsk: Xsk, queue: int, need_wakeup: bool = True, frags: bool = False) -> None:
+        flags = XDP_ZEROCOPY | XDP_USE_NEED_WAKEUP * need_wakeup | XDP_USE_SG * frags
+        xsk.bind(self.ifindex, flags, queue)
+        self._verdict.store("sockets", queue, xsk.socket.fileno())
+
+    def await_release(self, queue: int = 0) -> None:
         """Wait until the driver has given a closed socket's pool back."""
         with self.host.inside(), closing(Xsk()) as probe:
-            probe.bind(self.ifindex, XDP_COPY)
+            probe.bind(self.ifindex, XDP_COPY, queue)

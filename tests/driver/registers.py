@@ -4,7 +4,11 @@ import os
 import struct
 
 OFFSETS = {
+    "CTRL": 0x0000,
     "CTRL_EXT": 0x0018,
+    "EITR0": 0x00E8,
+    "EITR1": 0x00EC,
+    "RDLEN0": 0x2808,
     "TCTL": 0x0400,
     "TXDCTL0": 0x3828,
     "TXDCTL1": 0x3928,

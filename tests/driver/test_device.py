@@ -3,51 +3,17 @@
 import errno
 import socket
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pytest
 
-from testbed import Host, Testbed, run, wait_until
+from testbed import Testbed, run, wait_until
 
+from .binding import DEVICES, DRIVER, IRQ_MODE, MODULE, assert_traffic, bind, driver_of, plug_in
 from .frames import Request, frame
 from .nic import Nic, slot_of
 from .registers import read_register
-from .traffic import assert_ping, assert_tcp
+from .traffic import assert_ping
 from .xsk import XDP_ZEROCOPY, Xsk
-
-DRIVER = Path("/sys/bus/pci/drivers/wirelat_82574")
-MODULE = "/run/lab/wirelat_82574.ko"
-DEVICES = Path("/sys/bus/pci/devices")
-
-
-def driver_of(slot: str) -> str | None:
-    link = DEVICES / slot / "driver"
-    return link.readlink().name if link.exists() else None
-
-
-def bind(slot: str, driver: str) -> None:
-    if driver_of(slot):
-        (DEVICES / slot / "driver/unbind").write_text(slot)
-    (DEVICES / slot / "driver_override").write_text(driver)
-    (DRIVER.parent / driver / "bind").write_text(slot)
-
-
-def plug_in(host: Host, driver: str) -> None:
-    """Bind the host's NIC, and set it up as the lab does at boot."""
-    bind(slot_of(host), driver)
-    [interface] = (DEVICES / slot_of(host) / "net").iterdir()
-    run("ip", "link", "set", interface.name, "netns", host.netns, "name", "eth0")
-    host.run("sysctl", "-qw", "net.ipv6.conf.eth0.accept_dad=0")
-    host.run("ip", "address", "add", f"{host.address}/24", "dev", "eth0")
-    with ExitStack() as cleanup:
-        Nic(host, cleanup).bring_up()
-
-
-def assert_traffic(lab: Testbed) -> None:
-    with ExitStack() as cleanup:
-        a, b = Nic(lab.a, cleanup), Nic(lab.b, cleanup)
-        assert_ping(a, b.host.address)
-        assert_tcp(b, a)
 
 
 def test_down_and_up(a: Nic, b: Nic) -> None:
@@ -71,6 +37,33 @@ def test_carrier_follows_the_link(a: Nic, b: Nic) -> None:
 )
 def test_erratum_bit_is_set(a: Nic, register: str, bit: int) -> None:
     assert read_register(a.slot, register) >> bit & 1
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("1", "msi"), ("0", None), ("2", None)])
+def test_fallback_interrupts(lab: Testbed, mode: str, kind: str | None) -> None:
+    device = DEVICES / slot_of(lab.b)
+    lab.b.cleanup.callback(plug_in, lab.b)
+    # The last case asks for MSI-X where the bus allows no messages at all.
+    for knob, value, usual in (
+        (IRQ_MODE, mode, "2"),
+        (device / "msi_bus", str(int(mode != "2")), "1"),
+    ):
+        lab.b.cleanup.callback(knob.write_text, usual)
+        knob.write_text(value)
+    plug_in(lab.b)
+    assert [irq.read_text().strip() for irq in device.glob("msi_irqs/*")] == (
+        [kind] if kind else []
+    )
+
+    assert_traffic(lab)
+    with ExitStack() as cleanup:
+        a, b = Nic(lab.a, cleanup), Nic(lab.b, cleanup)
+        xsk = b.open_xsk()
+        with b.cable_pulled():
+            pass
+        data = frame(Request.SOCKET)
+        a.send(data)
+        assert xsk.receive() == [data]
 
 
 def test_other_devices_are_refused() -> None:

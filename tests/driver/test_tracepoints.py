@@ -30,12 +30,16 @@ def one_cpu() -> Iterator[None]:
     online.write_text("1")
 
 
+def by_queue(events: list[Event]) -> list[list[Event]]:
+    return [[event for event in events if event.queue == queue] for queue in (0, 1)]
+
+
 def assert_each_shown_once(events: list[Event], kind: Kind, frames: list[bytes]) -> None:
-    numbers = [event.seq for event in events if event.kind == kind]
-    assert numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    for queue in by_queue(events):
+        numbers = [event.seq for event in queue if event.kind == kind]
+        assert all(before + 1 == number for before, number in pairwise(numbers))
     for data in frames:
         assert sum(event.shows(kind, data) for event in events) == 1
-    assert {event.queue for event in events} == {0}
 
 
 @pytest.mark.parametrize("path", ["stack", "xdp-tx", "xdp-xmit", "zero-copy"])
@@ -49,15 +53,16 @@ def test_doorbell_covers_the_frames_before_it(a: Nic, b: Nic, log: EventLog, pat
     else:
         b.set_xdp()
         a.send(*map(turned_around, frames))
-    assert a.receive(len(frames)) == frames
+    assert sorted(a.receive(len(frames))) == sorted(frames)
 
     events = log.of_nic_that(Kind.TX_FRAME, frames[0])
     assert_each_shown_once(events, Kind.TX_FRAME, frames)
-    sends = [event for event in events if event.kind in (Kind.TX_FRAME, Kind.DOORBELL)]
-    assert sends[-1].kind == Kind.DOORBELL
-    for before, event in pairwise(sends):
-        if event.kind == Kind.DOORBELL:
-            assert (before.kind, before.seq + 1) == (Kind.TX_FRAME, event.seq)
+    for queue in by_queue(events):
+        sends = [event for event in queue if event.kind in (Kind.TX_FRAME, Kind.DOORBELL)]
+        assert not sends or sends[-1].kind == Kind.DOORBELL
+        for before, event in pairwise(sends):
+            if event.kind == Kind.DOORBELL:
+                assert (before.kind, before.seq + 1) == (Kind.TX_FRAME, event.seq)
 
 
 def test_every_received_frame_is_shown_before_xdp(a: Nic, xdp_b: Nic, log: EventLog) -> None:
@@ -84,7 +89,7 @@ def test_ping_pong_frames_have_their_own_interrupts(
         client.receive()
 
     announced, in_ring = 0, 0
-    for event in log.of_nic_that(Kind.RX_FRAME, frames[0]):
+    for event in by_queue(log.of_nic_that(Kind.RX_FRAME, frames[0]))[0]:
         if event.kind == Kind.RX_IRQ:
             in_ring = event.seq
         elif event.kind == Kind.RX_FRAME:
@@ -101,7 +106,7 @@ def test_polled_frame_is_not_announced(a: Nic, b: Nic, log: EventLog) -> None:
         # QEMU repeats an interrupt when its throttling timer ends, masked or not.
         time.sleep(0.15)
 
-    events = log.of_nic_that(Kind.RX_FRAME, polled)
+    events = by_queue(log.of_nic_that(Kind.RX_FRAME, polled))[0]
     [position] = [n for n, event in enumerate(events) if event.shows(Kind.RX_FRAME, polled)]
     interrupts = [event for event in events[:position] if event.kind == Kind.RX_IRQ]
     assert all(event.seq <= events[position].seq for event in interrupts)
@@ -122,7 +127,7 @@ def test_numbers_keep_rising_across_restarts(a: Nic, b: Nic, log: EventLog) -> N
     b.bring_up()
     exchange()
 
-    events = log.of_nic_that(Kind.RX_FRAME, first)
+    events = by_queue(log.of_nic_that(Kind.RX_FRAME, first))[0]
     for kind in (Kind.RX_FRAME, Kind.TX_FRAME):
         numbers = [event.seq for event in events if event.kind == kind]
         assert len(numbers) >= 3
@@ -138,6 +143,6 @@ def test_tracefs_prints_the_events(a: Nic, b: Nic) -> None:
     b.receive()
     time.sleep(0.05)
     trace = (instance / "trace").read_text()
-    where = r"dev=eth0 netns=\d+ queue=0 seq=\d+"
+    where = r"dev=eth0 netns=\d+ queue=[01] seq=\d+"
     for event in ("tx_frame: {} len=99", "doorbell: {}", "rx_irq: {}", "rx_frame: {} len=99"):
         assert re.search(f"wirelat_{event.format(where)}\n", trace)

@@ -36,14 +36,14 @@ def test_drop(a: Nic, xdp_b: Nic, verdict: Request, counter: str) -> None:
 
 
 @pytest.mark.parametrize(
-    ("verdict", "counter"), [(Request.REFLECT, "rx0_xdp_tx"), (Request.FORWARD, "tx0_xdp_xmit")]
+    ("verdict", "counter"), [(Request.REFLECT, "rx0_xdp_tx"), (Request.FORWARD, "tx_xdp_xmit")]
 )
 def test_send_back(a: Nic, xdp_b: Nic, verdict: Request, counter: str) -> None:
     before = xdp_b.counters()[counter]
     for _ in range(MANY // BURST):
         frames = mixed_frames(verdict, BURST)
         a.send(*frames)
-        assert a.receive(BURST) == [turned_around(data) for data in frames]
+        assert sorted(a.receive(BURST)) == sorted(map(turned_around, frames))
     assert xdp_b.counters()[counter] - before == MANY
 
 

@@ -36,7 +36,7 @@ def await_completions(xsk: Xsk, count: int) -> list[int]:
 )
 def test_echo(a: Nic, b: Nic, chunk: int, headroom: int, need_wakeup: bool) -> None:
     client, server = (nic.open_xsk(chunk, headroom, need_wakeup=need_wakeup) for nic in (a, b))
-    for burst in (1, 1, 7, 200, 200, 200):
+    for burst in (1, 1, 7, 170, 170, 170, 170):
         frames = mixed_frames(Request.SOCKET, burst)
         client.send(*frames)
         assert server.receive(burst) == frames
@@ -69,7 +69,7 @@ def test_invalid_descriptors_strand_no_frame(a: Nic, b: Nic) -> None:
     xsk = a.open_xsk()
     frames = mixed_frames(Request.PASS, 3)
     for data in frames:
-        xsk.tx.produce([(len(xsk.umem), 60)] * 5)
+        xsk.tx.produce([(len(xsk.umem), 60, 0)] * 5)
         xsk.queue([data])
     xsk.kick_tx()
     b.wire.settimeout(0.5)
@@ -118,7 +118,7 @@ def test_short_frame_takes_nothing_else_from_the_umem(a: Nic, b: Nic) -> None:
 def test_stack_shares_the_nic_with_a_flooding_socket(a: Nic, b: Nic) -> None:
     flooder = a.open_xsk()
     b.open_xsk()
-    entries = [(address, 60) for address in flooder.queue([frame(Request.DROP)] * RING_SIZE)]
+    entries = [(address, 60, 0) for address in flooder.queue([frame(Request.DROP)] * RING_SIZE)]
     stop = threading.Event()
 
     def flood() -> None:
@@ -227,11 +227,12 @@ def test_long_frames_never_overrun_a_chunk(a: Nic, b: Nic) -> None:
         assert receiver.umem[start : start + 256] == UNTOUCHED * 256
 
 
-def test_umem_too_small_for_a_full_frame_is_refused(a: Nic, b: Nic) -> None:
-    # At this MTU the core finds the frames large enough, and only the driver knows better.
-    b.set("mtu 1280", undo="mtu 1500")
+def test_umem_too_small_for_the_nic_is_refused(a: Nic, b: Nic) -> None:
+    # The core finds these frames large enough, but the NIC knows no buffer under 1 KiB.
+    b.cleanup.callback(b.bring_up)
+    b.set("mtu 576", undo="mtu 1500")
     with pytest.raises(OSError) as refusal:
-        b.open_xsk(chunk=2048, headroom=320)
+        b.open_xsk(chunk=2048, headroom=1024)
     assert refusal.value.errno == errno.EINVAL
     assert_ping(a, b.host.address)
 

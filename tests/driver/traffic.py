@@ -13,11 +13,11 @@ def assert_ping(source: Nic, address: str, size: int = 56) -> None:
     assert "wrong data" not in done.stdout
 
 
-def assert_tcp(source: Nic, sink: Nic, size: int = 1 << 20) -> None:
-    listener = sink.open_socket(socket.AF_INET, socket.SOCK_STREAM)
-    listener.bind((sink.host.address, 0))
+def assert_tcp(source: Nic, sink: Nic, size: int = 1 << 20, family: int = socket.AF_INET) -> None:
+    listener = sink.open_socket(family, socket.SOCK_STREAM)
+    listener.bind((sink.host.address if family == socket.AF_INET else sink.host.address6, 0))
     listener.listen()
-    client = source.open_socket(socket.AF_INET, socket.SOCK_STREAM)
+    client = source.open_socket(family, socket.SOCK_STREAM)
     client.settimeout(30)
     client.connect(listener.getsockname())
     data = random.randbytes(size)

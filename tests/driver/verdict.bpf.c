@@ -16,13 +16,17 @@ enum request {
 	FORWARD,
 	SOCKET,
 	UNWRAP,
-	MISDIRECT
+	MISDIRECT,
+	BOUNCE,
+	BOUNCE_ONWARD
 };
 
 #define WRAPPER_LEN 32
 #define META_LEN    8
 
 #define NO_SUCH_IFINDEX 0x7fffffff
+
+#define VLAN_HLEN 4
 
 struct test_frame {
 	struct ethhdr eth;
@@ -31,7 +35,7 @@ struct test_frame {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_XSKMAP);
-	__uint(max_entries, 1);
+	__uint(max_entries, 2);
 	__type(key, __u32);
 	__type(value, __u32);
 } sockets SEC(".maps");
@@ -54,13 +58,25 @@ static void swap_addresses(struct ethhdr *eth)
 	__builtin_memcpy(eth->h_source, old.h_dest, ETH_ALEN);
 }
 
-SEC("xdp")
+static int to_socket(struct xdp_md *ctx)
+{
+	return bpf_redirect_map(&sockets, ctx->rx_queue_index, XDP_PASS);
+}
+
+SEC("xdp.frags")
 int obey(struct xdp_md *ctx)
 {
 	struct test_frame *frame = (void *)(long)ctx->data;
+	struct test_frame *tagged = (void *)frame + VLAN_HLEN;
 
-	if ((void *)(frame + 1) > (void *)(long)ctx->data_end ||
-	    frame->eth.h_proto != bpf_htons(ETH_P_802_EX1))
+	if ((void *)(tagged + 1) > (void *)(long)ctx->data_end)
+		return XDP_PASS;
+
+	if (frame->eth.h_proto == bpf_htons(ETH_P_8021Q) &&
+	    tagged->eth.h_proto == bpf_htons(ETH_P_802_EX1))
+		return to_socket(ctx);
+
+	if (frame->eth.h_proto != bpf_htons(ETH_P_802_EX1))
 		return XDP_PASS;
 
 	switch (frame->request) {
@@ -68,6 +84,15 @@ int obey(struct xdp_md *ctx)
 		return XDP_DROP;
 	case ABORT:
 		return XDP_ABORTED;
+	case BOUNCE:
+		/* Two programs must not reflect it for ever. */
+		frame->request = SOCKET;
+		swap_addresses(&frame->eth);
+		return XDP_TX;
+	case BOUNCE_ONWARD:
+		frame->request = SOCKET;
+		swap_addresses(&frame->eth);
+		return bpf_redirect(ctx->ingress_ifindex, 0);
 	case REFLECT:
 		swap_addresses(&frame->eth);
 		return XDP_TX;
@@ -75,7 +100,7 @@ int obey(struct xdp_md *ctx)
 		swap_addresses(&frame->eth);
 		return bpf_redirect(ctx->ingress_ifindex, 0);
 	case SOCKET:
-		return bpf_redirect_map(&sockets, 0, XDP_PASS);
+		return to_socket(ctx);
 	case UNWRAP:
 		return unwrap(ctx);
 	case MISDIRECT:
@@ -83,6 +108,12 @@ int obey(struct xdp_md *ctx)
 	default:
 		return XDP_PASS;
 	}
+}
+
+SEC("xdp")
+int take_all(struct xdp_md *ctx)
+{
+	return to_socket(ctx);
 }
 
 SEC("xdp")

@@ -14,6 +14,7 @@ from .native import checked, libc
 
 AF_XDP, SOL_XDP = 44, 283
 XDP_SHARED_UMEM, XDP_COPY, XDP_ZEROCOPY, XDP_USE_NEED_WAKEUP = 1, 2, 4, 8
+XDP_USE_SG, XDP_PKT_CONTD = 16, 1
 XDP_MMAP_OFFSETS, XDP_UMEM_REG = 1, 4
 SO_BUSY_POLL, SO_INCOMING_NAPI_ID, SO_PREFER_BUSY_POLL = 46, 56, 69
 
@@ -23,8 +24,8 @@ UNTOUCHED = b"\xa5"
 
 # The socket option, the offset to map and the format of an entry.
 RINGS = {
-    "rx": (2, 0, "QI4x"),
-    "tx": (3, 0x80000000, "QI4x"),
+    "rx": (2, 0, "QII"),
+    "tx": (3, 0x80000000, "QII"),
     "fill": (5, 0x100000000, "Q"),
     "completions": (6, 0x180000000, "Q"),
 }
@@ -51,6 +52,11 @@ class Ring:
     @property
     def needs_wakeup(self) -> bool:
         return bool(self._word(self._flags).value)
+
+    @property
+    def room(self) -> int:
+        used = self._word(self._producer).value - self._word(self._consumer).value
+        return self._size - used
 
     def produce(self, entries: Iterable[tuple[int, ...]]) -> None:
         position = self._word(self._producer).value
@@ -89,9 +95,9 @@ class Xsk:
         self.socket.close()
         self.umem.close()
 
-    def bind(self, ifindex: int, flags: int) -> None:
-        """Bind to queue 0, waiting for the kernel to let go of an earlier socket."""
-        address = struct.pack("HHIII", AF_XDP, flags, ifindex, 0, 0)
+    def bind(self, ifindex: int, flags: int, queue: int = 0) -> None:
+        """Bind, waiting for the kernel to let go of an earlier socket."""
+        address = struct.pack("HHIII", AF_XDP, flags, ifindex, queue, 0)
         deadline = time.monotonic() + 10
         while (result := libc.bind(self.socket.fileno(), address, len(address))) < 0:
             if ctypes.get_errno() != errno.EBUSY or time.monotonic() > deadline:
@@ -127,12 +133,15 @@ class Xsk:
         """Put frames on the TX ring without a kick, and return their addresses."""
         entries = []
         for data in frames:
-            address = (RX_CHUNKS + self._sent % RING_SIZE) * self.chunk
-            self.umem[address : address + len(data)] = data
-            entries.append((address, len(data)))
-            self._sent += 1
+            for start in range(0, len(data), self.chunk):
+                piece = data[start : start + self.chunk]
+                address = (RX_CHUNKS + self._sent % RING_SIZE) * self.chunk
+                self.umem[address : address + len(piece)] = piece
+                more = start + self.chunk < len(data)
+                entries.append((address, len(piece), XDP_PKT_CONTD if more else 0))
+                self._sent += 1
         (ring or self.tx).produce(entries)
-        return [address for address, _ in entries]
+        return [address for address, _, _ in entries]
 
     def send(self, *frames: bytes) -> None:
         self.completions.consume()
@@ -142,8 +151,13 @@ class Xsk:
     def take(self) -> list[bytes]:
         """Return the frames that have arrived, and give their chunks back."""
         entries = self.rx.consume()
-        frames = [self.umem[address : address + size] for address, size in entries]
-        self.fill.produce((address,) for address, _ in entries)
+        frames, pieces = [], b""
+        for address, size, options in entries:
+            pieces += self.umem[address : address + size]
+            if not options & XDP_PKT_CONTD:
+                frames.append(pieces)
+                pieces = b""
+        self.fill.produce((address,) for address, _, _ in entries)
         return frames
 
     def receive(self, count: int = 1) -> list[bytes]:

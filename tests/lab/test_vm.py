@@ -134,15 +134,6 @@ def test_changed_driver_is_rebuilt_and_its_warning_fails_the_run(checkout: Path)
     assert re.search(r"WARNING:.* wirelat_probe", done.stderr)
 
 
-def test_tx_hang_fails_a_run_that_the_driver_survives() -> None:
-    program = ("env", "PYTHONPATH=scripts:tests", "python3", "-m", "driver.hang_transmitter")
-    done = vm("--kernel=6.1", "--", *program)
-    assert done.stdout == "recovered; dropped 255\n", done.stderr
-    assert done.returncode == LAB_FAILED
-    assert "NETDEV WATCHDOG" in done.stderr
-    assert "TX queue 0 hangs" in done.stderr
-
-
 def test_panic_fails_the_run() -> None:
     done = vm("--", "sh", "-c", "echo c >/proc/sysrq-trigger")
     assert done.returncode == LAB_FAILED

@@ -3,7 +3,7 @@
 # This is busybox's shell, which prefers its own applets; a full path names the host's program.
 set -eu
 
-checkout='' driver='' hosts=''
+checkout='' driver='' hosts='' tso=''
 # shellcheck source=/dev/null
 . /run/lab/job
 
@@ -35,6 +35,7 @@ add_host() {
 		netns add $1
 		link set $(ls "$device/net") netns $1 name eth0
 	END
+	[ "$tso" = works ] || nsenter -n"/run/netns/$1" /sbin/ethtool -K eth0 tso off
 	# Without duplicate detection the link-local address, too, works at once.
 	nsenter -n"/run/netns/$1" sysctl -qw net.ipv6.conf.eth0.accept_dad=0
 	/sbin/ip -netns "$1" -batch - <<-END
@@ -100,6 +101,7 @@ status=0
 (
 	cd "$checkout"
 	export PATH="$checkout/build/bin:$PATH" HOME=/tmp LANG=C.UTF-8 WIRELAT_LAB=vm
+	export WIRELAT_LAB_TSO="$tso"
 	exec /usr/bin/setsid /bin/sh -c 'exec "$@"' vm "$@"
 ) </dev/null >/run/lab/stdout 2>/run/lab/stderr 3>&- || status=$?
 

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Received frames that span buffers, and copies of frames in a UMEM. */
+
+#include "wirelat_rx.h"
+
+static void wirelat_rx_add_frag(struct xdp_buff *head, void *data, u32 len)
+{
+	struct skb_shared_info *info = xdp_get_shared_info_from_buff(head);
+	u32 count = 0, total = 0;
+
+	if (xdp_buff_has_frags(head)) {
+		count = info->nr_frags;
+		total = info->xdp_frags_size;
+	}
+
+	/* In a UMEM, the application can overwrite the count. */
+	count = min_t(u32, count, MAX_SKB_FRAGS - 1);
+	skb_frag_fill_page_desc(&info->frags[count], virt_to_page(data),
+				offset_in_page(data), len);
+	info->nr_frags = count + 1;
+	info->xdp_frags_size = total + len;
+	xdp_buff_set_frags_flag(head);
+}
+
+static void wirelat_rx_add_page(struct xdp_buff *head, void *data, u32 len)
+{
+	wirelat_rx_add_frag(head, data, len);
+	if (page_is_pfmemalloc(virt_to_page(data)))
+		xdp_buff_set_frag_pfmemalloc(head);
+}
+
+/* Adds the ring's next @count buffers to the frame that begins in @head.
+ *
+ * The NIC's buffer size is coarse, and the same for both queues, so it may
+ * split a frame that has room in one buffer. Such a frame is joined again, for
+ * programs and sockets that take no fragments.
+ */
+void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count)
+{
+	bool xsk = rx->xsk_pool;
+
+	while (count--) {
+		struct xdp_buff page_xdp, *next;
+		u32 len;
+
+		next = wirelat_rx_take(rx, xsk, &page_xdp);
+		len = next->data_end - next->data;
+		if (rx->linear || !len) {
+			memcpy(head->data_end, next->data, len);
+			head->data_end += len;
+			wirelat_rx_recycle(rx, xsk, next);
+		} else if (xsk) {
+			wirelat_rx_add_frag(head, next->data, len);
+			wirelat_xsk_add_frag(next);
+		} else {
+			wirelat_rx_add_page(head, next->data, len);
+		}
+	}
+}
+
+/* Copies bytes to the end of @copy: into its first page while that has room. */
+static int wirelat_rx_append(struct wirelat_rx *rx, struct xdp_buff *copy,
+			     const void *data, u32 len)
+{
+	u32 part = min_t(u32, len, xdp_data_hard_end(copy) - copy->data_end);
+
+	memcpy(copy->data_end, data, part);
+	copy->data_end += part;
+
+	while (len -= part) {
+		struct page *page = page_pool_dev_alloc_pages(rx->page_pool);
+
+		if (!page)
+			return -ENOMEM;
+
+		data += part;
+		part = min_t(u32, len, PAGE_SIZE);
+		memcpy(page_address(page), data, part);
+		wirelat_rx_add_page(copy, page_address(page), part);
+	}
+
+	return 0;
+}
+
+/* Moves a frame from the UMEM into our own pages, since nobody else may hold
+ * the application's memory. Consumes @xdp, and returns @copy or NULL.
+ *
+ * The core has such a copy too, but it loses fragments, and leaks its page when
+ * a redirect fails.
+ */
+struct xdp_buff *wirelat_rx_copy_out(struct wirelat_rx *rx,
+				     struct xdp_buff *xdp,
+				     struct xdp_buff *copy)
+{
+	struct page *page = page_pool_dev_alloc_pages(rx->page_pool);
+	struct xdp_buff *frag;
+	int err;
+
+	if (unlikely(!page)) {
+		xsk_buff_free(xdp);
+		return NULL;
+	}
+
+	wirelat_rx_wrap_page(rx, page, 0, copy);
+	err = wirelat_rx_append(rx, copy, xdp->data_meta,
+				xdp->data_end - xdp->data_meta);
+	copy->data += xdp->data - xdp->data_meta;
+
+	/* Unlike the shared info, this list is beyond the application's reach. */
+	while ((frag = wirelat_xsk_pop_frag(xdp))) {
+		err = err   ?:
+			      wirelat_rx_append(rx, copy, frag->data,
+						frag->data_end - frag->data);
+		xsk_buff_free(frag);
+	}
+	xsk_buff_free(xdp);
+
+	if (unlikely(err)) {
+		wirelat_rx_recycle(rx, false, copy);
+		return NULL;
+	}
+
+	return copy;
+}
