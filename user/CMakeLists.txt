@@ -1,5 +1,6 @@
 add_library(wirelat_system STATIC
     system/address.cpp
+    system/ethtool.cpp
     system/interface.cpp
     system/netlink.cpp
     system/process.cpp
@@ -19,6 +20,7 @@ target_link_libraries(wirelat_cli INTERFACE wirelat_measure CLI11::CLI11)
 
 add_subdirectory(libwirelat)
 add_subdirectory(afxdp-pingpong)
+add_subdirectory(wirelat)
 
 add_executable(wirelat-echo examples/echo.c)
 target_link_libraries(wirelat-echo PRIVATE wirelat)

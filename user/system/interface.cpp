@@ -35,8 +35,18 @@ Interface read_interface(const ifinfomsg& header, const Attributes& attributes)
     }
     if (attributes.bytes(IFLA_LINK_NETNSID).empty())
         interface.lower_index = attributes.value<uint32_t>(IFLA_LINK);
+    interface.master_index = attributes.value<uint32_t>(IFLA_MASTER);
+
+    const Attributes xdp = attributes.nested(IFLA_XDP);
+    for (const auto& [mode, type] : {std::pair{"native", IFLA_XDP_DRV_PROG_ID},
+                                     {"generic", IFLA_XDP_SKB_PROG_ID},
+                                     {"offloaded", IFLA_XDP_HW_PROG_ID}})
+        if (const auto id = xdp.value<uint32_t>(type))
+            interface.xdp_programs[mode] = id;
     return interface;
 }
+
+} // namespace
 
 bool ask_ethtool(const Interface& interface, void* command)
 {
@@ -45,10 +55,8 @@ bool ask_ethtool(const Interface& interface, void* command)
     ifreq request{};
     interface.name.copy(request.ifr_name, IFNAMSIZ - 1);
     request.ifr_data = static_cast<char*>(command);
-    return ioctl(socket.get(), SIOCETHTOOL, &request) == 0;
+    return ioctl(socket.get(), SIOCETHTOOL, &request) >= 0;
 }
-
-} // namespace
 
 Interface find_interface(std::string_view name)
 {
@@ -70,6 +78,27 @@ Interface find_interface(uint32_t index)
     if (refusal != 0)
         throw Error(refusal, "cannot look up interface {}: {}", index, error_text(refusal));
     return interface;
+}
+
+std::vector<Interface> list_interfaces()
+{
+    std::vector<Interface> interfaces;
+    const auto read = [&](const void* header, const Attributes& attributes) {
+        interfaces.push_back(read_interface(*static_cast<const ifinfomsg*>(header), attributes));
+    };
+    if (const int refusal = NetlinkRequest(RTM_GETLINK, NLM_F_DUMP, ifinfomsg{}).send(read))
+        throw Error(refusal, "cannot list the interfaces: {}", error_text(refusal));
+    return interfaces;
+}
+
+void set_up(const Interface& interface, bool up)
+{
+    const ifinfomsg header{.ifi_index = static_cast<int>(interface.index),
+                           .ifi_flags = up ? unsigned{IFF_UP} : 0,
+                           .ifi_change = IFF_UP};
+    if (const int refusal = NetlinkRequest(RTM_SETLINK, 0, header).send())
+        throw Error(refusal, "{}: cannot set it {}: {}; see `dmesg`", interface.label,
+                    up ? "up" : "down", error_text(refusal));
 }
 
 void require_link(const Interface& interface)
@@ -115,13 +144,37 @@ InterfaceAddresses list_addresses(const Interface& interface)
 NicDetails query_nic(const Interface& interface)
 {
     NicDetails details;
-    if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_ethtool(interface, &info))
+    if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_ethtool(interface, &info)) {
         details.driver = info.driver;
-    if (ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS}; ask_ethtool(interface, &channels))
+        details.bus = std::string_view(info.bus_info) == "N/A" ? "" : info.bus_info;
+    }
+    if (ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS}; ask_ethtool(interface, &channels)) {
         details.rx_queues = std::max(1U, channels.combined_count + channels.rx_count);
+        details.tx_queues = std::max(1U, channels.combined_count + channels.tx_count);
+    }
     if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_ethtool(interface, &rings))
         details.rx_descriptors = rings.rx_pending;
     return details;
+}
+
+std::optional<XdpSupport> query_xdp_support(const Interface& interface)
+{
+    // From <linux/netdev.h>, which Debian 12's headers predate.
+    constexpr uint8_t dev_get = 1;
+    constexpr uint16_t dev_ifindex = 1;
+    constexpr uint16_t dev_xdp_features = 3;
+    constexpr uint64_t basic = 1;
+    constexpr uint64_t zero_copy = 8;
+
+    std::optional<XdpSupport> support;
+    const auto read = [&](const void*, const Attributes& attributes) {
+        const auto features = attributes.value<uint64_t>(dev_xdp_features);
+        support = {.native = (features & basic) != 0, .zero_copy = (features & zero_copy) != 0};
+    };
+    auto request = NetlinkRequest::generic("netdev", dev_get);
+    if (!request || request->add(dev_ifindex, interface.index).send(read) != 0)
+        return std::nullopt;
+    return support;
 }
 
 } // namespace wirelat

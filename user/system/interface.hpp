@@ -4,6 +4,7 @@
 
 #include "user/system/address.hpp"
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -25,11 +26,16 @@ struct Interface {
     bool carrier = false;
     std::string kind; ///< "veth", "vlan" and so on; empty for hardware
     std::optional<VlanTag> vlan;
-    uint32_t lower_index = 0; ///< 0 if there is none in this namespace
+    uint32_t lower_index = 0;                     ///< 0 if there is none in this namespace
+    uint32_t master_index = 0;                    ///< its bridge or bond, or 0
+    std::map<std::string, uint32_t> xdp_programs; ///< ids, by "native", "generic" or "offloaded"
 };
 
 Interface find_interface(std::string_view name);
 Interface find_interface(uint32_t index);
+std::vector<Interface> list_interfaces();
+
+void set_up(const Interface& interface, bool up);
 
 /// Throws unless the interface is up and has a carrier.
 void require_link(const Interface& interface);
@@ -43,10 +49,23 @@ InterfaceAddresses list_addresses(const Interface& interface);
 
 struct NicDetails {
     std::string driver;
+    std::string bus; ///< as in 0000:03:00.0; empty for a virtual interface
     uint32_t rx_queues = 1;
+    uint32_t tx_queues = 1;
     uint32_t rx_descriptors = 0; ///< in one hardware ring; 0 if there is none
 };
 
 NicDetails query_nic(const Interface& interface);
+
+/// Runs one of ethtool's commands. On false, errno says why not.
+bool ask_ethtool(const Interface& interface, void* command);
+
+struct XdpSupport {
+    bool native;
+    bool zero_copy;
+};
+
+/// Nothing before Linux 6.3, which cannot say.
+std::optional<XdpSupport> query_xdp_support(const Interface& interface);
 
 } // namespace wirelat

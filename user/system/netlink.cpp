@@ -4,6 +4,7 @@
 #include "user/system/handles.hpp"
 
 #include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
 
 #include <vector>
 
@@ -43,6 +44,27 @@ NetlinkRequest::NetlinkRequest(uint16_t type, uint16_t flags, const void* header
     std::memcpy(mnl_nlmsg_put_extra_header(message(), header_size), header, header_size);
 }
 
+std::optional<NetlinkRequest> NetlinkRequest::generic(const std::string& family, uint8_t command)
+{
+    const auto request_to = [](uint16_t id, uint8_t action) {
+        NetlinkRequest request(id, 0, genlmsghdr{.cmd = action, .version = 1});
+        request.protocol_ = NETLINK_GENERIC;
+        return request;
+    };
+    uint16_t id = 0;
+    const int refusal = request_to(GENL_ID_CTRL, CTRL_CMD_GETFAMILY)
+                            .add(CTRL_ATTR_FAMILY_NAME, family)
+                            .send([&](const void*, const Attributes& attributes) {
+                                id = attributes.value<uint16_t>(CTRL_ATTR_FAMILY_ID);
+                            });
+    return refusal == 0 ? std::optional(request_to(id, command)) : std::nullopt;
+}
+
+NetlinkRequest& NetlinkRequest::add(uint16_t type, const std::string& text)
+{
+    return add(type, {reinterpret_cast<const uint8_t*>(text.c_str()), text.size() + 1});
+}
+
 NetlinkRequest& NetlinkRequest::add(uint16_t type, std::span<const uint8_t> bytes)
 {
     if (!mnl_attr_put_check(message(), buffer_.size(), type, bytes.size(), bytes.data()))
@@ -57,7 +79,7 @@ NetlinkRequest& NetlinkRequest::add(uint16_t type, uint32_t value)
 
 int NetlinkRequest::send(const Reader& read)
 {
-    const Owned<mnl_socket, mnl_socket_close> socket(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC));
+    const Owned<mnl_socket, mnl_socket_close> socket(mnl_socket_open2(protocol_, SOCK_CLOEXEC));
     check(socket ? 0 : -1, "open a netlink socket");
     check(mnl_socket_sendto(socket.get(), message(), message()->nlmsg_len), "write to netlink");
 

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -39,7 +40,7 @@ private:
     std::map<uint16_t, std::span<const uint8_t>> found_;
 };
 
-/// One rtnetlink request. Its replies begin with the same kind of header as it does.
+/// One netlink request. Its replies begin with the same kind of header as it does.
 class NetlinkRequest {
 public:
     template <typename Header>
@@ -48,6 +49,10 @@ public:
     {
     }
 
+    /// A request to a generic netlink family, or nothing if the kernel lacks the family.
+    static std::optional<NetlinkRequest> generic(const std::string& family, uint8_t command);
+
+    NetlinkRequest& add(uint16_t type, const std::string& text);
     NetlinkRequest& add(uint16_t type, std::span<const uint8_t> bytes);
     NetlinkRequest& add(uint16_t type, uint32_t value);
 
@@ -62,6 +67,7 @@ private:
 
     alignas(nlmsghdr) std::array<uint8_t, 256> buffer_{};
     size_t header_size_;
+    int protocol_ = NETLINK_ROUTE;
 };
 
 } // namespace wirelat
