@@ -5,10 +5,15 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import round_trips, scaling, tracing
+from benchmarks import driver, round_trips, scaling, tracing
 from testbed import open_testbed
 
-BENCHMARKS = {"round-trips": round_trips.run, "tracing": tracing.run, "scaling": scaling.run}
+BENCHMARKS = {
+    "round-trips": round_trips.run,
+    "tracing": tracing.run,
+    "scaling": scaling.run,
+    "driver": driver.run,
+}
 
 
 def main() -> None:
