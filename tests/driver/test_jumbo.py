@@ -32,9 +32,11 @@ def test_every_verdict_on_fragments(a: Nic, b: Nic, umem: bool) -> None:
     b.set_xdp()
     if umem:
         b.open_xsk(frags=True)
+    # Before 6.3 the core redirects no fragments to a device.
+    sent_back = [Request.REFLECT, Request.FORWARD] if KERNEL >= (6, 3) else [Request.REFLECT]
     # Several laps of the ring and the UMEM, so that a buffer that is not recycled ends them.
     for _ in range(8):
-        for request in (Request.REFLECT, Request.FORWARD):
+        for request in sent_back:
             frames = [frame(request, size) for size in SIZES]
             a.send(*frames)
             assert sorted(a.receive(len(frames))) == sorted(map(turned_around, frames))
