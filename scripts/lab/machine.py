@@ -189,7 +189,11 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
     arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     arguments += ["-machine", "q35,sata=off,smbus=off", "-m", "2G"]
     # Emulating a newer CPU is slower, and makes every memcpy() an instruction a byte.
-    arguments += ["-accel", "kvm", "-cpu", "host"] if kvm else ["-accel", "tcg,thread=single", "-cpu", "Nehalem"]
+    arguments += (
+        ["-accel", "kvm", "-cpu", "host"]
+        if kvm
+        else ["-accel", "tcg,thread=single", "-cpu", "Nehalem"]
+    )
     if guest.count_instructions:
         arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:

@@ -134,6 +134,21 @@ def test_changed_driver_is_rebuilt_and_its_warning_fails_the_run(checkout: Path)
     assert re.search(r"WARNING:.* wirelat_probe", done.stderr)
 
 
+def test_driver_survives_suspend_to_ram() -> None:
+    # The guest's link to the host's files does not, so it can only answer in its log and stop.
+    script = """
+        cd /run/lab; mkdir bin; ./busybox --install -s bin; PATH=/run/lab/bin
+        exec >/dev/null 2>&1
+        echo +2 >/sys/class/rtc/rtc0/wakealarm; echo mem >/sys/power/state
+        until nsenter -n/run/netns/a ping -c1 -w1 198.18.0.2; do sleep 0.2; done
+        echo "<3>links since waking: $(dmesg | sed '1,/Waking up/d' | grep -c 'link up')" >/dev/kmsg
+        echo b >/proc/sysrq-trigger
+    """
+    done = vm("--timeout=30", "--", "/run/lab/busybox", "sh", "-ec", script)
+    assert "links since waking: 2" in done.stderr
+    assert "reported trouble" not in done.stderr
+
+
 def test_panic_fails_the_run() -> None:
     done = vm("--", "sh", "-c", "echo c >/proc/sysrq-trigger")
     assert done.returncode == LAB_FAILED
