@@ -19,4 +19,9 @@ wirelat_test(lab ${pytest} tests/lab)
 foreach(kernel 6.1 6.12)
     wirelat_test(vm.${kernel} ${PROJECT_SOURCE_DIR}/scripts/vm --kernel ${kernel} --timeout 840 --
                  ${pytest} tests/scenarios tests/driver)
+    set_tests_properties(vm.${kernel} PROPERTIES COST 2)
 endforeach()
+
+# The two guests run side by side. These use both cores, or time what they run.
+set_tests_properties(lab lint.clang-tidy veth PROPERTIES RUN_SERIAL ON)
+set_tests_properties(lint.sparse PROPERTIES DEPENDS "vm.6.1;vm.6.12")

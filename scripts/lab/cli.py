@@ -71,6 +71,7 @@ def _act(options: argparse.Namespace) -> int:
         hosts=hosts,
         cable=plug_in(options.side, options.cable, options.timeout) if options.side else None,
         iommu=options.iommu,
+        parallel_cpus=options.parallel_cpus,
         count_instructions=options.count_instructions,
         timeout=options.timeout,
     )
@@ -99,6 +100,7 @@ def _parse_arguments() -> argparse.Namespace:
         help="the driver of both NICs (%(default)s)",
     )
     add("--qemu", choices=VERSIONS, default="installed", help="the emulator (%(default)s)")
+    add("--parallel-cpus", action="store_true", help="emulate the CPUs at once, and not in turn")
     add("--iommu", action="store_true", help="put the NICs behind an IOMMU")
     add("--side", choices=("a", "b"), help="be only this host, cabled to a second guest")
     add("--cable", type=Path, metavar="PATH", help="the unix socket at which the two sides meet")

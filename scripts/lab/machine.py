@@ -47,6 +47,7 @@ class Guest:
     """The hosts that have their NIC in this guest: "ab", or one of them with a cable."""
     cable: socket.socket | None
     iommu: bool
+    parallel_cpus: bool
     count_instructions: bool
     timeout: float
 
@@ -188,12 +189,13 @@ def _show_logs(channels: dict[str, _Channel]) -> None:
 def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> list[str]:
     arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     arguments += ["-machine", "q35,sata=off,smbus=off", "-m", "2G"]
-    # Emulating a newer CPU is slower, and makes every memcpy() an instruction a byte.
-    arguments += (
-        ["-accel", "kvm", "-cpu", "host"]
-        if kvm
-        else ["-accel", "tcg,thread=single", "-cpu", "Nehalem"]
-    )
+    if kvm:
+        arguments += ["-accel", "kvm", "-cpu", "host"]
+    else:
+        # With a thread each, one CPU can run stale code while the other patches a tracepoint in.
+        threads = "multi" if guest.parallel_cpus and not guest.count_instructions else "single"
+        # Emulating a newer CPU is slower, and makes every memcpy() an instruction a byte.
+        arguments += ["-accel", f"tcg,thread={threads}", "-cpu", "Nehalem"]
     if guest.count_instructions:
         arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:
