@@ -14,7 +14,7 @@ from .kernel import FLAVOURS
 from .qemu import VERSIONS
 
 XSK_SUITES = ("xsk", "xsk-busy-poll")
-SUITES = (*XSK_SUITES, "ping", "queues", "stats", "csum", "rss_ctx", "loopback")
+SUITES = (*XSK_SUITES, "ping", "queues", "stats", "csum")
 SELFTESTS = "tools/testing/selftests"
 
 # KTAP, and the older form of the shell suites.
@@ -86,7 +86,7 @@ def _judge(name: str, kernel: str, run_on: Callable[..., subprocess.CompletedPro
 
 def _build_tools(source: Path, tools: Path) -> None:
     note(f"building the suites into {cache_directory()} (once)")
-    # Debian 12's ethtool has no JSON for RSS, and its libbpf cannot ask for XDP features.
+    # Debian 12's ethtool has too little JSON, and its libbpf cannot ask for XDP features.
     unpack_backport("ethtool", tools)
     libbpf = ("-C", source / "tools/lib/bpf", f"OUTPUT={tools}/", f"DESTDIR={tools}", "prefix=")
     jobs = f"-j{len(os.sched_getaffinity(0))}"

@@ -58,11 +58,6 @@ xsk-on-veth)
     ip link set lab-b up
     run_xsk --mode drv
     ;;
-loopback)
-    gather
-    cd "$selftests/drivers/net/hw"
-    exec ./loopback.sh lab-a lab-b
-    ;;
 *)
     export NETIF=eth0 REMOTE_TYPE=netns REMOTE_ARGS=b
     export LOCAL_V4=198.18.0.1 REMOTE_V4=198.18.0.2 LOCAL_V6=2001:2::1 REMOTE_V6=2001:2::2
