@@ -32,7 +32,8 @@ public:
         writer_.add(SampleStep{0, flows.one_in = sample});
     }
 
-    void note(bool sent, uint32_t digest, Nanos call, const Stages& times)
+    void note(bool sent, uint32_t digest, Nanos call, const Stages& times,
+              const NicStamp& nic = {.quality = WL_EXACT})
     {
         wl_message seen{.flow = flow, .key = digest};
         uint16_t flags = serves ? WL_FLAG_SERVES : 0;
@@ -40,7 +41,7 @@ public:
             return;
         Message message = flows.begin_message(seen, flags, clock_.at(call), sent);
         message.flow = flows.id_of(seen, flags, 0);
-        message.nic = {.quality = WL_EXACT};
+        message.nic = nic;
         message.stages = times;
         writer_.add(message);
     }

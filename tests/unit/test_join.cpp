@@ -105,6 +105,21 @@ TEST_CASE_METHOD(Network, "where both ends chose their ports, the first to speak
     CHECK(found.round_trips.count == 2);
 }
 
+TEST_CASE_METHOD(Network, "a negative fabric narrows bounded interrupts, and refutes exact ones")
+{
+    const bool bounded = GENERATE(true, false);
+    const NicStamp interrupt =
+        bounded ? NicStamp{.quality = WL_BOUNDED, .late = 2500} : NicStamp{.quality = WL_EXACT};
+    client.note(true, 1, 1000, {});
+    server.note(false, 1, 3000, {2500}, interrupt);
+    server.note(true, 2, 4000, {});
+    client.note(false, 2, time = 6000, {2500}, interrupt);
+    truth[1000] = {0, 0, 0, 0, 0, 2000, 0, 0, 0, 0, 1000, 0, 0, 0, 0, 2000, 0, 0, 0, 0};
+    join_and_check();
+    CHECK(found.round_trips.count == (bounded ? 1 : 0));
+    CHECK(unmatched_requests[Unmatched::inconsistent] == (bounded ? 0 : 1));
+}
+
 TEST_CASE_METHOD(Network, "after pipelining, a flow must be regular a while to be trusted")
 {
     for (const uint32_t request : {1, 2})

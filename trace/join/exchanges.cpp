@@ -2,6 +2,7 @@
 #include "trace/join/exchanges.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace wirelat {
 namespace {
@@ -12,6 +13,15 @@ bool answers(const Message& reply, const Message& request, bool is_tcp)
 {
     return reply.is(Message::follows) && !request.is(Message::partial) &&
            reply.after == (is_tcp ? request.end() : request.key);
+}
+
+/// How much of the wait for the poll may have passed before the packet came.
+Nanos doubtful_wait(const Turn* turn, Message Turn::* received)
+{
+    if (turn == nullptr)
+        return 0;
+    const Message& message = turn->*received;
+    return std::min(message.nic.value_or(NicStamp{}).late, message.stages[receive_stage::to_poll]);
 }
 
 RoundTrip split(const Turn* client, const Turn* server)
@@ -29,11 +39,25 @@ RoundTrip split(const Turn* client, const Turn* server)
         return turn == nullptr ? 0 : turn->reply.nic_time() - turn->request.nic_time();
     };
     append(client, &Turn::request, send_stage::count);
-    *next++ = client == nullptr ? 0 : at_nic(client) - at_nic(server);
+    Nanos& fabric = *next++ = client == nullptr ? 0 : at_nic(client) - at_nic(server);
+    Nanos& server_wait = next[receive_stage::to_poll];
     append(server, &Turn::request, receive_stage::count);
     *next++ = server == nullptr ? 0 : server->reply.call - server->request.call;
     append(server, &Turn::reply, send_stage::count);
+    Nanos& client_wait = next[receive_stage::to_poll];
     append(client, &Turn::reply, receive_stage::count);
+
+    // A bounded interrupt may be an earlier packet's, whose poll was still to come. A negative
+    // fabric proves that, and dropping such exchanges would hide the slowest polls.
+    const Nanos at_client = doubtful_wait(client, &Turn::reply);
+    const Nanos at_both = at_client + doubtful_wait(server, &Turn::request);
+    if (fabric < 0 && fabric + at_both >= 0) {
+        const double share = static_cast<double>(at_client) / static_cast<double>(at_both);
+        const Nanos from_client = std::llround(static_cast<double>(-fabric) * share);
+        client_wait -= from_client;
+        server_wait -= -fabric - from_client;
+        fabric = 0;
+    }
     return times;
 }
 
