@@ -70,6 +70,17 @@ static __always_inline void find_interrupt(const struct cpu *cpu,
 	}
 }
 
+static __always_inline void note_batch(const struct packet *packet,
+				       const struct wl_message *message,
+				       __u32 count)
+{
+	__u16 *gro_size = &gro_sizes[message->flow.local_port];
+	__u16 size = count > 1 ? packet->segment_size : 0;
+
+	if (count && !message->is_tcp && *gro_size != size)
+		*gro_size = size;
+}
+
 static __always_inline int receive_skb(const struct sk_buff *skb)
 {
 	struct cpu *cpu = this_cpu();
@@ -84,14 +95,7 @@ static __always_inline int receive_skb(const struct sk_buff *skb)
 	find_interrupt(cpu, skb->dev, &walk.event);
 	locate_in_skb(skb, INCOMING, &walk.packet);
 	count = read_packet(&walk.packet, INCOMING, true, &walk.event.message);
-	if (count && !walk.event.message.is_tcp) {
-		__u16 *gro_size =
-			&gro_sizes[walk.event.message.flow.local_port];
-		__u16 size = count > 1 ? walk.packet.segment_size : 0;
-
-		if (*gro_size != size)
-			*gro_size = size;
-	}
+	note_batch(&walk.packet, &walk.event.message, count);
 	bpf_loop(count, report_arrival, &walk, 0);
 
 	arrival = arrival_of(skb);
@@ -141,6 +145,21 @@ int BPF_PROG(receive_queued, const struct sk_buff *skb)
 	return receive_skb(skb);
 }
 
+/* GRO merges datagrams after their driver has handed them over. */
+static __always_inline void note_merged(const struct sk_buff *skb)
+{
+	struct wl_message message = {};
+	struct packet packet = {};
+	__u32 count;
+
+	if (!segment_size(skb) || !is_nic(skb->dev, &message.flow))
+		return;
+
+	locate_in_skb(skb, INCOMING, &packet);
+	count = read_packet(&packet, INCOMING, false, &message);
+	note_batch(&packet, &message, count);
+}
+
 /* After RPS or a container's veth, the packet is readable only when a later poll ends. */
 SEC("tp_btf/netif_receive_skb")
 int BPF_PROG(stack_receive, const struct sk_buff *skb)
@@ -150,6 +169,8 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 	struct packet packet = {};
 	struct cpu *cpu;
 
+	if (skb->data_len)
+		note_merged(skb);
 	if (arrival->skb != (__u64)skb)
 		return 0;
 

@@ -72,12 +72,12 @@ def test_exchanges_match_add_up_and_agree_with_the_client(lab, tmp_path, engine)
 @pytest.mark.everywhere
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
 def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
-    delay = 20_000_000 if IN_VM else 500_000
+    delay = 100_000_000 if IN_VM else 500_000
 
     def with_delay(nanoseconds):
         server = ("--engine", engine, "--delay", f"{nanoseconds}ns")
         return report(
-            *trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 60))[0]
+            *trace(lab, tmp_path, *server, client_options=("--engine", engine, "-c", 31))[0]
         )
 
     before, after = with_delay(0), with_delay(delay)

@@ -102,14 +102,13 @@ def test_gso_and_gro(lab, tmp_path):
                 while left:
                     left -= len(server.recv(65536))
 
-    result = report(*files, check=False)
     if platform.release().startswith("6.1."):
         # That kernel lets no probe read paged data, and the report must admit it.
-        assert result["one_way"]["messages"] + gaps(result).get("unreadable", 0) >= 10
+        assert "could not read" in run("latency-breakdown", "report", *files, check=False).stderr
     else:
-        assert (result["one_way"]["messages"], result["one_way"]["unmatched"]) == (100, 0), gaps(
-            result
-        )
+        result = report(*files)
+        one_way = result["one_way"]
+        assert (one_way["messages"], one_way["unmatched"]) == (100, 0), gaps(result)
 
 
 @pytest.mark.everywhere

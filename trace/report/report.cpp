@@ -3,6 +3,7 @@
 
 #include "trace/join/join.hpp"
 #include "trace/report/findings.hpp"
+#include "trace/report/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
 #include "user/system/process.hpp"
 
@@ -50,12 +51,19 @@ void require_traffic(const Recordings& recordings, const Conversations& conversa
             ? std::ranges::any_of(conversations.all, &Conversation::has_both_ends)
             : !conversations.all.empty())
         return;
-    for (const RecordingReader& recording : recordings)
-        if (recording.flows().empty())
-            throw Error(
-                ENODATA,
-                "{}: it holds no messages; record while there is traffic, and check the filters",
-                recording.label());
+    for (const RecordingReader& recording : recordings) {
+        if (!recording.flows().empty())
+            continue;
+        std::string left_out = describe_accounts(recording.accounts());
+        if (!left_out.empty()) {
+            left_out.pop_back();
+            left_out.insert(0, ". It left out:\n");
+        }
+        throw Error(
+            ENODATA,
+            "{}: it holds no messages; record while there is traffic, and check the filters{}",
+            recording.label(), left_out);
+    }
     throw Error(ENODATA,
                 "the recordings share no flow; record the client and the server at the same "
                 "time, or give one file to see that host alone");
