@@ -140,8 +140,11 @@ TEST_CASE_METHOD(ScratchFolder, "a cut recording keeps its start, and a newer on
     writer.finish(10, {});
 
     std::filesystem::copy(file("a.db"), file("cut.db"));
-    std::filesystem::resize_file(file("cut.db"), std::filesystem::file_size(file("a.db")) / 2);
-    CHECK(count_messages(file("cut.db")) > 1000);
+    const uintmax_t half = std::filesystem::file_size(file("a.db")) / 2;
+    for (uintmax_t size = half; size > half - 20'000; size -= 499) {
+        std::filesystem::resize_file(file("cut.db"), size);
+        CHECK(count_messages(file("cut.db")) > 1000);
+    }
     std::filesystem::resize_file(file("cut.db"), 200);
     CHECK_THROWS_WITH(count_messages(file("cut.db")), Contains("copy it again"));
 

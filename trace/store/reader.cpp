@@ -33,6 +33,9 @@ std::string regular_file(const std::string& path)
 
 bool RecordingReader::Cursor::next(Message& message)
 {
+    if (is_cut_)
+        return false;
+
     // Each page is a transaction of its own, so that a recorder can commit in between.
     while (!reader_->step(select_)) {
         if (std::exchange(page_is_empty_, true))
@@ -42,6 +45,13 @@ bool RecordingReader::Cursor::next(Message& message)
     page_is_empty_ = false;
     select_.read(message.id, message.flow, message.flags, message.key, message.length, message.size,
                  message.ip_id, message.after, message.call);
+
+    // SQLite fills a page that was cut with zeros, and paging on from row 0 would never end.
+    if (static_cast<int64_t>(message.id) <= last_id_) {
+        reader_->note_damage();
+        is_cut_ = true;
+        return false;
+    }
     last_id_ = static_cast<int64_t>(message.id);
     bound(latest_time, message.call);
     for (Nanos& stage : message.stages) {

@@ -29,6 +29,7 @@ public:
         Statement select_;
         int64_t last_id_ = 0;
         bool page_is_empty_ = true;
+        bool is_cut_ = false;
     };
 
     explicit RecordingReader(const std::string& path);
