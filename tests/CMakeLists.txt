@@ -6,7 +6,7 @@ add_subdirectory(driver)
 
 function(wirelat_test name)
     add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1100)
 endfunction()
 
 foreach(linter clang-format clang-tidy checkpatch sparse ruff mypy shellcheck)
@@ -22,6 +22,10 @@ foreach(kernel 6.1 6.12)
     set_tests_properties(vm.${kernel} PROPERTIES COST 2)
 endforeach()
 
-# The two guests run side by side. These use both cores, or time what they run.
-set_tests_properties(lab lint.clang-tidy veth PROPERTIES RUN_SERIAL ON)
-set_tests_properties(lint.sparse PROPERTIES DEPENDS "vm.6.1;vm.6.12")
+# The two guests run side by side, and clang-tidy takes what CPU time the others leave.
+set_tests_properties(lint.clang-tidy PROPERTIES COST 1)
+set_tests_properties(lab PROPERTIES DEPENDS "vm.6.1;vm.6.12")
+set_tests_properties(lint.sparse PROPERTIES DEPENDS lab)
+
+# It times what it runs.
+set_tests_properties(veth PROPERTIES RUN_SERIAL ON)
