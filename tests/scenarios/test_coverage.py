@@ -11,7 +11,7 @@ import pytest
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report, start_recorder, stopping
-from testbed import add_bridge, add_host, add_veth, open_testbed, run
+from testbed import IN_VM, add_bridge, add_host, add_veth, open_testbed, run
 
 from .tracing import (
     connect,
@@ -52,6 +52,10 @@ def assert_all_matched(result, count=100):
 @pytest.mark.everywhere
 @both_protocols
 def test_each_way_to_receive_and_send(lab, tmp_path, protocol):
+    if not IN_VM:
+        # The inherited algorithm may pace by timer, and some kernels skip probes for such packets.
+        for host in (lab.a, lab.b):
+            host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
         for number, calls in enumerate(CALLS):
             server = start_echo(lab, protocol, calls)
