@@ -28,5 +28,6 @@ add_executable(latency-breakdown
     collect/scope.cpp
     collect/stamp_rings.cpp
     main.cpp
+    report/command.cpp
     report/report.cpp)
 target_link_libraries(latency-breakdown PRIVATE trace_logic kfunc_test_skeleton probes_skeleton wirelat_cli)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/record.hpp"
-#include "trace/report/report.hpp"
+#include "trace/report/command.hpp"
 #include "user/cli/command_line.hpp"
 
 namespace wirelat {
@@ -47,31 +47,16 @@ void add_record(CLI::App& program, RecordOptions& options)
     command.callback([&] { run_record(options); });
 }
 
-void add_report(CLI::App& program, ReportOptions& options)
-{
-    CLI::App& command =
-        *program.add_subcommand("report", "Join recordings and split each round trip");
-    command
-        .add_option("files", options.files,
-                    "The clients' and the server's recordings, in any order, or one alone")
-        ->type_name("FILE")
-        ->required();
-    CLI::Option* json = command.add_flag("--json", options.json, "Print the results as JSON");
-    command.add_flag("--csv", options.csv, "Print one row for each exchange")->excludes(json);
-    command.callback([&] { run_report(options); });
-}
-
 } // namespace
 } // namespace wirelat
 
 int main(int argc, char** argv)
 {
     wirelat::RecordOptions record;
-    wirelat::ReportOptions report;
     return wirelat::run_program("latency-breakdown", argc, argv, [&](CLI::App& program) {
         program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
         wirelat::add_record(program, record);
-        wirelat::add_report(program, report);
+        wirelat::add_report(program);
         program.footer(
             "Examples:\n"
             "  latency-breakdown record -o client.db -t 10 --port 11111   # on the client\n"
