@@ -18,6 +18,7 @@ target_link_libraries(wirelat_measure PUBLIC wirelat_system nlohmann_json::nlohm
 add_library(wirelat_cli INTERFACE)
 target_link_libraries(wirelat_cli INTERFACE wirelat_measure CLI11::CLI11)
 
+add_subdirectory(page)
 add_subdirectory(libwirelat)
 add_subdirectory(afxdp-pingpong)
 add_subdirectory(wirelat)
