@@ -118,6 +118,8 @@ struct Transit {
     const Message* received;
     std::optional<Offset> fabric; ///< none if the clocks could not be compared
     uint32_t weight;
+    size_t sender; ///< the recording that holds `sent`, as `receiver` holds `received`
+    size_t receiver;
 };
 
 enum class Unmatched : uint8_t {

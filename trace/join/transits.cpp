@@ -100,7 +100,9 @@ void Transits::measure(const Sighting* sent, const Sighting* received)
                     .from_client = (origin.end == conversation.client) == (sent != nullptr),
                     .sent = sent != nullptr ? &sent->message : nullptr,
                     .received = received != nullptr ? &received->message : nullptr,
-                    .weight = context_.sample_near(origin, message.call, 0)};
+                    .weight = context_.sample_near(origin, message.call, 0),
+                    .sender = origin.recording,
+                    .receiver = (received != nullptr ? received->origin : origin).recording};
     if (!message.is_sampled(conversation.is_tcp, transit.weight))
         return;
 
