@@ -71,4 +71,7 @@ TEST_CASE("addresses of both families are read and printed")
 TEST_CASE("names cannot drive the terminal")
 {
     CHECK(printable("a\x1b[2J\n\u009b\u00e9") == "a\\x1b[2J\\x0a\\u009b\u00e9");
+    CHECK(printable("\u20ac\U0001f600") == "\u20ac\U0001f600");
+    CHECK(printable("\x9b<\xe2\x82") == "\\x9b<\\xe2\\x82");
+    CHECK(printable("\xc0\xbc\xed\xa0\x80") == "\\xc0\\xbc\\xed\\xa0\\x80");
 }

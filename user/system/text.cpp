@@ -3,7 +3,35 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
+
 namespace wirelat {
+namespace {
+
+/// The bytes of the UTF-8 character that `text` starts with, or 0 if it starts with none.
+size_t character_length(std::string_view text)
+{
+    const auto first = static_cast<unsigned char>(text[0]);
+    const size_t length = std::countl_one(first);
+    if (length == 0)
+        return 1;
+    if (length == 1 || length > std::min<size_t>(text.size(), 4))
+        return 0;
+
+    char32_t code = first & (0x7fU >> length);
+    for (const unsigned char byte : text.substr(1, length - 1)) {
+        if (std::countl_one(byte) != 1)
+            return 0;
+        code = code << 6 | (byte & 0x3fU);
+    }
+    constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
+    const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[length - 2] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+} // namespace
 
 std::string_view trim(std::string_view text)
 {
@@ -26,18 +54,17 @@ std::string lower_case(std::string_view text)
 std::string printable(std::string_view text)
 {
     std::string result;
-    unsigned char previous = 0;
-    for (const unsigned char byte : text) {
+    while (!text.empty()) {
+        const size_t length = character_length(text);
+        const auto first = static_cast<unsigned char>(text[0]);
         // UTF-8 writes the C1 controls as 0xc2 and then 0x80 to 0x9f.
-        if (previous == 0xc2 && byte >= 0x80 && byte <= 0x9f) {
-            result.pop_back();
-            result += fmt::format("\\u{:04x}", byte);
-        } else if (byte < ' ' || byte == 0x7f) {
-            result += fmt::format("\\x{:02x}", byte);
-        } else {
-            result += static_cast<char>(byte);
-        }
-        previous = byte;
+        if (length == 2 && first == 0xc2 && static_cast<unsigned char>(text[1]) <= 0x9f)
+            result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
+        else if (length == 0 || first < ' ' || first == 0x7f)
+            result += fmt::format("\\x{:02x}", first);
+        else
+            result += text.substr(0, length);
+        text.remove_prefix(std::max<size_t>(length, 1));
     }
     return result;
 }
