@@ -136,7 +136,7 @@ TEST_CASE_METHOD(ScratchFolder, "a file that is no recording is named as such")
 TEST_CASE_METHOD(ScratchFolder, "a cut recording keeps its start, and a newer one is refused")
 {
     RecordingWriter writer(file("a.db"), false, session);
-    write_messages(writer, 5000);
+    write_messages(writer, 6000);
     writer.finish(10, {});
 
     std::filesystem::copy(file("a.db"), file("cut.db"));
@@ -150,4 +150,66 @@ TEST_CASE_METHOD(ScratchFolder, "a cut recording keeps its start, and a newer on
 
     Database(file("a.db")).execute("PRAGMA user_version = 2");
     CHECK_THROWS_WITH(RecordingReader(file("a.db")), Contains("upgrade wirelat"));
+}
+
+TEST_CASE_METHOD(ScratchFolder, "slow messages come back as written, over several pages")
+{
+    Session looking = session;
+    looking.slow_rule = {.threshold = 1000, .every_message = true};
+    std::vector<SlowMessage> written;
+    RecordingWriter writer(file("a.db"), false, looking);
+    for (Nanos call = 0; call < 20'001; call++)
+        writer.add(written.emplace_back(SlowMessage{.flow = 1,
+                                                    .sent = call % 2 == 0,
+                                                    .size = 9,
+                                                    .call = call,
+                                                    .stages = {1, 2, 3, 4, 5},
+                                                    .lost = 6,
+                                                    .stalled = 7,
+                                                    .cause = static_cast<Cause>(1 + call % 8),
+                                                    .culprit = "=<b>'\"\x1b\xff",
+                                                    .explained = 8}));
+    writer.finish(10, {});
+
+    const RecordingReader reader(file("a.db"));
+    std::vector<SlowMessage> read;
+    reader.for_each_slow_message([&](const SlowMessage& slow) { read.push_back(slow); });
+    CHECK((read == written));
+    CHECK(reader.session().slow_rule.value_or(SlowRule{}).threshold == 1000);
+}
+
+TEST_CASE_METHOD(ScratchFolder, "a recording without the tables of slow messages opens whole")
+{
+    std::ofstream(file("a.db")) << "";
+    Database(file("a.db")).execute(R"(
+        PRAGMA application_id = 0x574c4154; PRAGMA user_version = 1;
+        CREATE TABLE session (
+            host, kernel, boot_id, run_ns, started_ns, ended_ns, wall_clock_offset_ns, complete);
+        CREATE TABLE samples (since_ns, one_in);
+        CREATE TABLE flows (
+            id INTEGER PRIMARY KEY, netns, is_tcp, local_address, local_port, remote_address,
+            remote_port, serves, af_xdp, pid, process);
+        CREATE TABLE messages (
+            id INTEGER PRIMARY KEY, flow, flags, key, length, size, ip_id, after, call_ns,
+            stage1_ns, stage2_ns, stage3_ns, stage4_ns, stage5_ns,
+            nic_quality, nic_early_ns, nic_late_ns);
+        CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+        CREATE TABLE drops (reason, protocol, source, destination, port, packets);
+        INSERT INTO session VALUES ('host', '6.1', 'boot', 4, 5, 900, 6, 1);
+        INSERT INTO samples VALUES (5, 4);
+        INSERT INTO flows VALUES (1, 7, 0, '198.18.0.1', 1, '198.18.0.2', 2, 0, 0, 3, 'ping');
+        INSERT INTO messages VALUES (1, 1, 1, 8, 9, 9, 0, 0, 100, 1, 0, 2, 0, 0, 1, 0, 3),
+                                    (2, 1, 4, 8, 9, 9, 0, 8, 200, 1, 2, 3, 4, 5, 2, 0, 0);
+        INSERT INTO counters VALUES ('lost_events', 3);
+        INSERT INTO drops VALUES ('NO_SOCKET', 'udp', '::1', '::2', 9, 4);)");
+
+    const RecordingReader reader(file("a.db"));
+    reader.for_each_slow_message([](const SlowMessage&) { FAIL(); });
+    CHECK_FALSE(reader.session().slow_rule);
+    CHECK(reader.flows().at(0).process == "ping");
+    CHECK(reader.sample_during(100, 200) == 4);
+    CHECK(reader.accounts().gaps.at("lost_events") == 3);
+    CHECK(reader.accounts().drops.size() == 1);
+    CHECK(count_messages(file("a.db")) == 2);
+    CHECK_FALSE(reader.is_damaged());
 }

@@ -29,6 +29,24 @@ std::string regular_file(const std::string& path)
     return path;
 }
 
+SlowMessage read_slow_message(Statement& select)
+{
+    SlowMessage slow;
+    select.read(slow.flow, slow.sent, slow.size, slow.call);
+    for (Nanos& stage : slow.stages) {
+        select.read(stage);
+        bound(longest_stage, stage);
+    }
+    std::string cause;
+    select.read(slow.lost, slow.stalled, cause, slow.culprit, slow.explained);
+    bound(latest_time, slow.call);
+    bound(longest_stage, slow.lost, slow.stalled);
+    if (const auto* known = std::ranges::find(causes, cause, &Reason::name); known != causes.end())
+        slow.cause = static_cast<Cause>(known - causes.begin());
+    bound(slow.cause == Cause::unexplained ? 0 : slow.total(), slow.explained);
+    return slow;
+}
+
 } // namespace
 
 bool RecordingReader::Cursor::next(Message& message)
@@ -82,6 +100,7 @@ RecordingReader::RecordingReader(const std::string& path) : database_(regular_fi
     database_.execute("PRAGMA writable_schema = ON; PRAGMA query_only = ON; BEGIN");
     check_format();
     read_session();
+    read_slow_rule();
     read_flows();
     read_accounts();
     database_.execute("ROLLBACK");
@@ -127,6 +146,18 @@ void RecordingReader::read_session()
         SampleStep& sample = samples_.emplace_back();
         steps.read(sample.since, sample.one_in);
         sample.one_in = std::clamp(sample.one_in, 1U, WL_SPARSEST_SAMPLE);
+    }
+}
+
+void RecordingReader::read_slow_rule()
+{
+    if (database_.number("SELECT count(*) FROM sqlite_schema WHERE name = 'slow_rule'") == 0)
+        return;
+    if (Statement select(database_, "SELECT threshold_ns, every_message FROM slow_rule");
+        step(select)) {
+        SlowRule& rule = session_.slow_rule.emplace();
+        select.read(rule.threshold, rule.every_message);
+        bound(longest_stage, rule.threshold);
     }
 }
 
@@ -186,6 +217,30 @@ RecordingReader::Cursor RecordingReader::messages(uint64_t one_in) const
                     rows_a_page / one_in + 1));
     select.bind(0);
     return {*this, std::move(select)};
+}
+
+void RecordingReader::for_each_slow_message(
+    const std::function<void(const SlowMessage&)>& visit) const
+{
+    if (!session_.slow_rule)
+        return;
+
+    // By pages, as a Cursor reads.
+    Statement select(database_,
+                     "SELECT id, flow, sent, size, call_ns, stage1_ns, stage2_ns, stage3_ns,"
+                     " stage4_ns, stage5_ns, lost_ns, stalled_ns, cause, culprit, explained_ns"
+                     " FROM slow_messages WHERE id > ? ORDER BY id LIMIT 20000");
+    for (int64_t last_id = 0, page_after = -1; std::exchange(page_after, last_id) != last_id;) {
+        for (select.bind(last_id); step(select);) {
+            int64_t id = 0;
+            select.read(id);
+            if (id <= std::exchange(last_id, id)) {
+                note_damage();
+                return;
+            }
+            visit(read_slow_message(select));
+        }
+    }
 }
 
 uint32_t RecordingReader::sample_during(Nanos from, Nanos to) const

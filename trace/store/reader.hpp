@@ -2,10 +2,11 @@
 #pragma once
 
 #include "trace/store/database.hpp"
-#include "trace/store/recording.hpp"
+#include "trace/store/slow_message.hpp"
 
 #include <atomic>
 #include <deque>
+#include <functional>
 
 namespace wirelat {
 
@@ -46,6 +47,9 @@ public:
     /// With `one_in`, only a part of the messages, chosen alike in every recording.
     [[nodiscard]] Cursor messages(uint64_t one_in = 1) const;
 
+    /// Roughly in the order in which they ended. There are none without a Session::slow_rule.
+    void for_each_slow_message(const std::function<void(const SlowMessage&)>& visit) const;
+
     /// The sparsest sample in force at any time from `from` to `to`.
     [[nodiscard]] uint32_t sample_during(Nanos from, Nanos to) const;
 
@@ -55,6 +59,7 @@ private:
     bool step(Statement& select) const;
     void check_format() const;
     void read_session();
+    void read_slow_rule();
     void read_flows();
     void read_accounts();
 

@@ -16,15 +16,22 @@ namespace wirelat {
 constexpr int recording_application_id = 0x574c4154; // "WLAT"
 constexpr int recording_format = 1;
 
+/// Which messages a recording keeps as slow ones.
+struct SlowRule {
+    Nanos threshold = 0;
+    bool every_message = false; ///< and not only the sampled ones
+};
+
 struct Session {
     std::string host;
     std::string kernel;
     std::string boot_id; ///< recordings with the same one share a clock
     Nanos run = 0;       ///< when the recorder started: the same in all its files
     Nanos started = 0;
-    Nanos ended = 0;             ///< as far as it has been written
-    Nanos wall_clock_offset = 0; ///< add it to a stamp for Unix time
-    bool complete = false;       ///< the file was closed in good order
+    Nanos ended = 0;                   ///< as far as it has been written
+    Nanos wall_clock_offset = 0;       ///< add it to a stamp for Unix time
+    bool complete = false;             ///< the file was closed in good order
+    std::optional<SlowRule> slow_rule; ///< none if the recorder looked for no causes
 };
 
 /// From `since` on, one message in `one_in` was traced.

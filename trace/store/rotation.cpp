@@ -27,15 +27,28 @@ void RotatingWriter::add(const Flow& flow)
     flows_.erase(flow.id - flows_kept);
 }
 
-void RotatingWriter::add(const Message& message)
+bool RotatingWriter::write_flow(uint64_t id)
 {
-    const auto known = flows_.find(message.flow);
+    const auto known = flows_.find(id);
     if (known == flows_.end())
-        return;
+        return false;
     if (std::exchange(known->second.written_at, rotations_) != rotations_)
         file_->add(known->second.flow);
+    return true;
+}
+
+void RotatingWriter::add(const Message& message)
+{
+    if (!write_flow(message.flow))
+        return;
     file_->add(message);
     messages_++;
+}
+
+void RotatingWriter::add(const SlowMessage& slow)
+{
+    if (write_flow(slow.flow))
+        file_->add(slow);
 }
 
 void RotatingWriter::add(const SampleStep& step)

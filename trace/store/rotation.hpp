@@ -21,6 +21,7 @@ public:
 
     void add(const Flow& flow) override;
     void add(const Message& message) override;
+    void add(const SlowMessage& slow);
     void add(const SampleStep& step);
 
     /// Worth asking after every few thousand messages.
@@ -40,6 +41,8 @@ private:
         std::optional<uint64_t> written_at; ///< the rotation whose file has it
     };
 
+    /// False for a flow that has been forgotten.
+    bool write_flow(uint64_t id);
     [[nodiscard]] Accounts since_rotation(Accounts accounts) const;
 
     std::string path_;

@@ -25,6 +25,12 @@ CREATE TABLE messages (
     length INTEGER, size INTEGER, ip_id INTEGER, after INTEGER, call_ns INTEGER,
     stage1_ns INTEGER, stage2_ns INTEGER, stage3_ns INTEGER, stage4_ns INTEGER, stage5_ns INTEGER,
     nic_quality INTEGER, nic_early_ns INTEGER, nic_late_ns INTEGER);
+CREATE TABLE slow_rule (threshold_ns INTEGER, every_message INTEGER);
+CREATE TABLE slow_messages (
+    id INTEGER PRIMARY KEY, flow INTEGER REFERENCES flows, sent INTEGER, size INTEGER,
+    call_ns INTEGER, stage1_ns INTEGER, stage2_ns INTEGER, stage3_ns INTEGER, stage4_ns INTEGER,
+    stage5_ns INTEGER, lost_ns INTEGER, stalled_ns INTEGER, cause TEXT, culprit TEXT,
+    explained_ns INTEGER);
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;
 CREATE TABLE drops (
     reason TEXT, protocol TEXT, source TEXT, destination TEXT, port INTEGER, packets INTEGER);
@@ -64,6 +70,10 @@ Database& create_tables(Database& database, const Session& session)
         .bind(session.host, session.kernel, session.boot_id, session.run, session.started,
               session.started, session.wall_clock_offset)
         .step();
+    if (const auto& rule = session.slow_rule)
+        Statement(database, "INSERT INTO slow_rule VALUES (?, ?)")
+            .bind(rule->threshold, rule->every_message)
+            .step();
     database.execute("COMMIT; BEGIN");
     return database;
 }
@@ -112,7 +122,9 @@ RecordingWriter::RecordingWriter(const std::string& path, bool replace, const Se
       insert_flow_(create_tables(database_, session),
                    "INSERT INTO flows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
       insert_message_(database_, insert_messages(1)),
-      insert_batch_(database_, insert_messages(batch_rows))
+      insert_batch_(database_, insert_messages(batch_rows)),
+      insert_slow_(database_, "INSERT INTO slow_messages VALUES"
+                              " (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
 {
 }
 
@@ -134,6 +146,17 @@ void RecordingWriter::add(const Message& message)
         bind_message(insert_batch_, row);
     insert_batch_.step();
     batch_.clear();
+}
+
+void RecordingWriter::add(const SlowMessage& slow)
+{
+    insert_slow_.bind(slow.flow, slow.sent, slow.size, slow.call);
+    for (const Nanos stage : slow.stages)
+        insert_slow_.bind(stage);
+    insert_slow_
+        .bind(slow.lost, slow.stalled, std::string(reason_for(slow.cause).name), slow.culprit,
+              slow.explained)
+        .step();
 }
 
 void RecordingWriter::write_pending(Nanos ended, const Accounts& accounts)

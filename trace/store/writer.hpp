@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/store/database.hpp"
-#include "trace/store/recording.hpp"
+#include "trace/store/slow_message.hpp"
 
 #include <vector>
 
@@ -18,6 +18,7 @@ public:
     void add(const Flow& flow) override;
     void add(const Message& message) override;
 
+    void add(const SlowMessage& slow);
     void add(const SampleStep& step);
 
     /// Makes everything so far survive a kill. If a reader has the file, the next call does.
@@ -34,6 +35,7 @@ private:
     Statement insert_flow_;
     Statement insert_message_;
     Statement insert_batch_;
+    Statement insert_slow_;
     std::vector<Message> batch_;
 };
 
