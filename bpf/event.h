@@ -40,6 +40,8 @@ enum wl_quality {
 #define WL_FLAG_BURST 0x040
 /* It may be the reply to the message that `after` names. */
 #define WL_FLAG_FOLLOWS 0x080
+/* SEND: the socket took only a part of what the call offered. */
+#define WL_FLAG_CUT_SHORT 0x100
 
 /* Two endpoints, as one host sees them. Ports are in host order. */
 struct wl_flow {

@@ -16,13 +16,16 @@ enum wl_call {
 	WL_CALL_SOCKET,
 	WL_CALL_WAIT,
 	WL_CALL_RING, /* io_uring_enter */
-	WL_CALL_SEND,
-	WL_CALL_READ,
+	WL_CALL_SEND, /* from here on they send */
+	WL_CALL_WRITEV,
+	WL_CALL_SENDMSG,
+	WL_CALL_SENDFILE,
+	WL_CALL_SENDMMSG,
+	WL_CALL_READ, /* from here on they receive */
 	WL_CALL_READV,
 	WL_CALL_RECVFROM,
 	WL_CALL_RECVMSG,
 	WL_CALL_RECVMMSG,
-	WL_CALL_SENDMMSG,
 };
 
 /* Zero matches everything. */

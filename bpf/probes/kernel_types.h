@@ -20,6 +20,7 @@
 #define NET_RX_SOFTIRQ	   3
 #define SOCK_BINDPORT_LOCK 8
 #define SOCK_DONE_FLAG	   0x2
+#define SKB_GSO_UDP_L4	   (1 << 17)
 #define NETDEV_TX_BUSY	   0x10
 #define PF_KTHREAD	   0x00200000
 #define TASK_RUNNING	   0
@@ -213,6 +214,7 @@ struct sk_buff {
 
 struct skb_shared_info {
 	unsigned short gso_size;
+	unsigned int gso_type;
 };
 
 struct xdp_ring {

@@ -176,12 +176,14 @@ static __always_inline bool follow_fragment(const struct packet *packet,
 	return true;
 }
 
+static __always_inline const void *shared_info(const struct sk_buff *skb)
+{
+	return (const void *)skb->head + at_most(skb->end, 1 << 20);
+}
+
 static __always_inline __u16 segment_size(const struct sk_buff *skb)
 {
-	const void *shared = (const void *)skb->head +
-			     at_most(skb->end, 1 << 20);
-
-	return PEEK(struct skb_shared_info, shared, gso_size);
+	return PEEK(struct skb_shared_info, shared_info(skb), gso_size);
 }
 
 /*

@@ -146,18 +146,14 @@ int BPF_PROG(receive_queued, const struct sk_buff *skb)
 }
 
 /* GRO merges datagrams after their driver has handed them over. */
-static __always_inline void note_merged(const struct sk_buff *skb)
+static __always_inline bool is_merged(const struct sk_buff *skb)
 {
-	struct wl_message message = {};
-	struct packet packet = {};
-	__u32 count;
+	struct wl_flow unused;
 
-	if (!segment_size(skb) || !is_nic(skb->dev, &message.flow))
-		return;
-
-	locate_in_skb(skb, INCOMING, &packet);
-	count = read_packet(&packet, INCOMING, false, &message);
-	note_batch(&packet, &message, count);
+	return skb->data_len &&
+	       PEEK(struct skb_shared_info, shared_info(skb), gso_type) &
+		       SKB_GSO_UDP_L4 &&
+	       is_nic(skb->dev, &unused);
 }
 
 /* After RPS or a container's veth, the packet is readable only when a later poll ends. */
@@ -165,24 +161,28 @@ SEC("tp_btf/netif_receive_skb")
 int BPF_PROG(stack_receive, const struct sk_buff *skb)
 {
 	struct arrival *arrival = arrival_of(skb);
+	bool merged = is_merged(skb), moved;
+	struct cpu *cpu = this_cpu();
 	struct wl_event event = {};
 	struct packet packet = {};
-	struct cpu *cpu;
+	__u32 count;
 
-	if (skb->data_len)
-		note_merged(skb);
-	if (arrival->skb != (__u64)skb)
+	if (!cpu)
 		return 0;
 
-	cpu = this_cpu();
-	if (!cpu || (arrival->cpu == bpf_get_smp_processor_id() &&
-		     arrival->polls == cpu->polls))
+	moved = arrival->skb == (__u64)skb &&
+		(arrival->cpu != bpf_get_smp_processor_id() ||
+		 arrival->polls != cpu->polls);
+	if (!merged && !moved)
 		return 0;
+
+	locate_in_skb(skb, INCOMING, &packet);
+	count = read_packet(&packet, INCOMING, false, &event.message);
+	if (merged)
+		note_batch(&packet, &event.message, count);
 
 	/* The traced skb may be gone, and its address another's. */
-	locate_in_skb(skb, INCOMING, &packet);
-	if (!read_packet(&packet, INCOMING, false, &event.message) ||
-	    event.message.key != arrival->key)
+	if (!moved || !count || event.message.key != arrival->key)
 		return 0;
 
 	cpu->has_arrivals = true;

@@ -19,7 +19,8 @@
 struct stream {
 	__u32 hash;
 	__u32 position[DIRECTIONS]; /* 0 until there has been a call */
-	__u32 sent_last;
+	bool sent_last;
+	bool owes_rest; /* of the first send since a read, which was cut short */
 };
 
 static struct stream streams[1 << SOCKET_BITS];
@@ -133,6 +134,8 @@ static __always_inline void report_stream(const struct sock *sk,
 		*stream = (struct stream){ .hash = hash };
 	stream->position[way] = end;
 	stream->sent_last = way == OUTGOING;
+	stream->owes_rest = event->flags & WL_FLAG_CUT_SHORT &&
+			    (!before.sent_last || before.owes_rest);
 
 	message->key = end - message->length;
 	if (!traces_bytes(message, way))
@@ -143,13 +146,14 @@ static __always_inline void report_stream(const struct sock *sk,
 		return;
 	}
 
-	event->flags = role_flag(sk, true);
+	event->flags |= role_flag(sk, true);
 	if (way == INCOMING) {
 		emit_receive(event, thread);
 	} else if (event->entered) {
 		event->kind = WL_EVENT_SEND;
-		event->flags |= before.sent_last ? WL_FLAG_BURST :
-						   WL_FLAG_FOLLOWS;
+		if (!before.owes_rest)
+			event->flags |= before.sent_last ? WL_FLAG_BURST :
+							   WL_FLAG_FOLLOWS;
 		event->pid = thread->pid;
 		event->time = event->entered;
 		event->since = thread->runnable;
@@ -274,7 +278,7 @@ static __always_inline void report_udp_receive(struct delivery *delivery,
 
 static __always_inline bool is_send(enum wl_call call)
 {
-	return call == WL_CALL_SEND || call == WL_CALL_SENDMMSG;
+	return call >= WL_CALL_SEND && call < WL_CALL_READ;
 }
 
 /* The event has the time the call was entered, and for TCP the bytes it moved. */

@@ -7,6 +7,9 @@
 
 #define CALL_ARGUMENTS 4
 
+/* A socket that takes less has a backlog, so the send is one of a burst anyway. */
+#define SHORTEST_CUT_SEND 1024
+
 static __always_inline long call_number(const void *regs)
 {
 	const struct pt_regs___arm64 *arm64 = regs;
@@ -98,6 +101,35 @@ static long add_length(__u32 index, struct delivery *delivery)
 	return 0;
 }
 
+static long add_piece(__u32 index, struct delivery *delivery)
+{
+	const struct user_iovec *iov = delivery->buffers;
+	__u64 length = 0;
+
+	bpf_probe_read_user(&length, sizeof(length), &iov[index].length);
+	delivery->length += length;
+	return 0;
+}
+
+static __always_inline __u64 bytes_offered(struct delivery *delivery,
+					   const __u64 *arguments)
+{
+	struct user_message header = {};
+
+	if (delivery->call == WL_CALL_SEND)
+		return arguments[2];
+	if (delivery->call == WL_CALL_SENDFILE)
+		return arguments[3];
+
+	if (delivery->call == WL_CALL_SENDMSG) {
+		bpf_probe_read_user(&header, sizeof(header), delivery->buffers);
+		delivery->buffers = header.iov;
+		delivery->iov_count = header.iov_count;
+	}
+	bpf_loop(delivery->iov_count, add_piece, delivery, 0);
+	return delivery->length;
+}
+
 static __always_inline void report_call(const void *regs, enum wl_call call,
 					__u32 result,
 					const struct thread *thread)
@@ -120,6 +152,10 @@ static __always_inline void report_call(const void *regs, enum wl_call call,
 		bpf_loop(result, add_length, &delivery, 0);
 	else
 		message->length = result;
+	if (message->is_tcp && is_send(call) && call != WL_CALL_SENDMMSG &&
+	    result >= SHORTEST_CUT_SEND &&
+	    result < bytes_offered(&delivery, arguments))
+		event->flags = WL_FLAG_CUT_SHORT;
 	report_result(&delivery, result, false);
 }
 

@@ -207,7 +207,7 @@ static __always_inline void report_kick(void)
 	const struct file *file;
 	const struct sock *sk;
 
-	if (!thread || thread->call != WL_CALL_SEND || thread->sent_datagram)
+	if (!thread || !is_send(thread->call) || thread->sent_datagram)
 		return;
 
 	file = file_of(thread->fd);

@@ -11,7 +11,7 @@ import pytest
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report, start_recorder, stopping
-from testbed import IN_VM, add_bridge, add_host, add_veth, open_testbed, run
+from testbed import add_bridge, add_host, add_veth, open_testbed, run
 
 from .tracing import (
     connect,
@@ -23,6 +23,7 @@ from .tracing import (
     stage_medians,
     start_echo,
     trace_echo,
+    use_reno,
 )
 
 both_protocols = pytest.mark.parametrize("protocol", ["udp", "tcp"])
@@ -52,10 +53,7 @@ def assert_all_matched(result, count=100):
 @pytest.mark.everywhere
 @both_protocols
 def test_each_way_to_receive_and_send(lab, tmp_path, protocol):
-    if not IN_VM:
-        # The inherited algorithm may pace by timer, and some kernels skip probes for such packets.
-        for host in (lab.a, lab.b):
-            host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
+    use_reno(lab)
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
         for number, calls in enumerate(CALLS):
             server = start_echo(lab, protocol, calls)
@@ -117,6 +115,7 @@ def test_gso_and_gro(lab, tmp_path):
 
 @pytest.mark.everywhere
 def test_a_long_tcp_request_and_reply(lab, tmp_path):
+    use_reno(lab)
     client, server = socket_pair(lab, "tcp")
 
     def serve():
@@ -132,6 +131,31 @@ def test_a_long_tcp_request_and_reply(lab, tmp_path):
     result = report(*files)
     assert result["exchanges"] >= 18
     assert result["one_way"]["unmatched"] == 0
+
+
+@pytest.mark.parametrize("call", ["send", "sendmsg", "writev"])
+def test_a_send_that_is_cut_short_is_one_request_with_its_rest(lab, tmp_path, call):
+    use_reno(lab)
+    client, server = socket_pair(lab, "tcp")
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 20_000)
+    send = {
+        "send": client.send,
+        "sendmsg": lambda data: client.sendmsg([data[:5], data[5:]]),
+        "writev": lambda data: os.writev(client.fileno(), [data[:5], data[5:]]),
+    }[call]
+    calls = 0
+    with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
+        for _ in range(5):
+            left = 1_000_000
+            while left:
+                left -= (sent := send(bytes(left)))
+                read_exactly(server, sent)
+                calls += 1
+            server.send(b"done")
+            client.recv(4)
+    result = report(*files)
+    assert calls > 5
+    assert (result["exchanges"], result["unmatched"]) == (5, 0)
 
 
 def test_a_reply_that_is_read_together_with_the_fin(lab, tmp_path):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report
-from testbed import BUILD
+from testbed import BUILD, IN_VM
 
 SOCKET_ECHO = BUILD / "tests" / "socket-echo"
 KINDS = {"udp": socket.SOCK_DGRAM, "tcp": socket.SOCK_STREAM}
@@ -15,6 +15,13 @@ KINDS = {"udp": socket.SOCK_DGRAM, "tcp": socket.SOCK_STREAM}
 
 def family_of(address):
     return socket.AF_INET6 if ":" in address else socket.AF_INET
+
+
+def use_reno(lab):
+    """The inherited algorithm may pace by timer, and some kernels skip probes for such packets."""
+    if not IN_VM:
+        for host in (lab.a, lab.b):
+            host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
 
 
 def start_echo(lab, protocol, calls="from", wait="block", think_us=0, busy_us=0):

@@ -26,8 +26,8 @@ struct Call {
 
 constexpr auto calls = std::to_array<Call>({
     {SYS_socket, WL_CALL_SOCKET},     {SYS_write, WL_CALL_SEND},
-    {SYS_writev, WL_CALL_SEND},       {SYS_sendto, WL_CALL_SEND},
-    {SYS_sendmsg, WL_CALL_SEND},      {SYS_sendfile, WL_CALL_SEND},
+    {SYS_writev, WL_CALL_WRITEV},     {SYS_sendto, WL_CALL_SEND},
+    {SYS_sendmsg, WL_CALL_SENDMSG},   {SYS_sendfile, WL_CALL_SENDFILE},
     {SYS_sendmmsg, WL_CALL_SENDMMSG}, {SYS_io_uring_enter, WL_CALL_RING},
     {SYS_read, WL_CALL_READ},         {SYS_readv, WL_CALL_READV},
     {SYS_recvfrom, WL_CALL_RECVFROM}, {SYS_recvmsg, WL_CALL_RECVMSG},

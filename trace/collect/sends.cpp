@@ -99,7 +99,9 @@ void Sends::on_stream_send(const wl_event& event)
     if ((event.flags & WL_FLAG_FOLLOWS) != 0)
         follow(1, Message::head_only);
     if (const uint32_t span = wl_sampled_span(call.key, call.length, flows_.one_in))
-        follow(span, span == call.length ? 0 : Message::partial);
+        follow(span, span == call.length && (event.flags & WL_FLAG_CUT_SHORT) == 0
+                         ? 0
+                         : Message::partial);
 }
 
 /// `visit` returns true to be done with a byte.
