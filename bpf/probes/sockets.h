@@ -169,7 +169,7 @@ struct delivery {
 	const struct thread *thread;
 	const struct sock *sk;
 	const void *buffers;
-	__u32 iov_count;
+	__u64 iov_count;
 	__u32 length;
 	__u32 count;
 	__u16 gro_size;

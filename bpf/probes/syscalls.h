@@ -114,7 +114,7 @@ static long add_piece(__u32 index, struct delivery *delivery)
 static __always_inline __u64 bytes_offered(struct delivery *delivery,
 					   const __u64 *arguments)
 {
-	struct user_message header = {};
+	const struct user_message *header = delivery->buffers;
 
 	if (delivery->call == WL_CALL_SEND)
 		return arguments[2];
@@ -122,9 +122,11 @@ static __always_inline __u64 bytes_offered(struct delivery *delivery,
 		return arguments[3];
 
 	if (delivery->call == WL_CALL_SENDMSG) {
-		bpf_probe_read_user(&header, sizeof(header), delivery->buffers);
-		delivery->buffers = header.iov;
-		delivery->iov_count = header.iov_count;
+		bpf_probe_read_user(&delivery->buffers, sizeof(header->iov),
+				    &header->iov);
+		bpf_probe_read_user(&delivery->iov_count,
+				    sizeof(header->iov_count),
+				    &header->iov_count);
 	}
 	bpf_loop(delivery->iov_count, add_piece, delivery, 0);
 	return delivery->length;
