@@ -11,16 +11,33 @@ add_library(trace_logic STATIC
     join/join.cpp
     join/landmarks.cpp
     join/transits.cpp
-    report/breakdown.cpp
-    report/csv.cpp
     report/gaps_text.cpp
-    report/json.cpp
-    report/text.cpp
     store/database.cpp
     store/reader.cpp
     store/rotation.cpp
     store/writer.cpp)
 target_link_libraries(trace_logic PUBLIC wirelat_measure PkgConfig::sqlite3)
+
+add_library(trace_reports STATIC
+    pictures/heat_map.cpp
+    pictures/page.cpp
+    pictures/timeline.cpp
+    pictures/waterfall.cpp
+    report/analysis.cpp
+    report/breakdown.cpp
+    report/csv.cpp
+    report/json.cpp
+    report/text.cpp
+    verdict/baseline.cpp
+    verdict/dialogue.cpp
+    verdict/evidence.cpp
+    verdict/faults.cpp
+    verdict/losses.cpp
+    verdict/peaks.cpp
+    verdict/profile.cpp
+    verdict/trip.cpp
+    verdict/verdict.cpp)
+target_link_libraries(trace_reports PUBLIC trace_logic wirelat_page)
 
 add_executable(latency-breakdown
     collect/probes.cpp
@@ -30,4 +47,4 @@ add_executable(latency-breakdown
     main.cpp
     report/command.cpp
     report/report.cpp)
-target_link_libraries(latency-breakdown PRIVATE trace_logic kfunc_test_skeleton probes_skeleton wirelat_cli)
+target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli)

@@ -11,7 +11,8 @@ add_executable(unit-tests
     test_pingpong.cpp
     test_sampling.cpp
     test_store.cpp
-    test_text.cpp)
-target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_logic wirelat_frame wirelat_page)
+    test_text.cpp
+    test_verdict.cpp)
+target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")
 catch_discover_tests(unit-tests TEST_PREFIX unit.)

@@ -26,8 +26,12 @@ public:
     SimulatedHost(const std::string& path, uint16_t port, uint16_t peer_port, const Clock& clock,
                   uint32_t sample)
         : flow{.local_port = port, .remote_port = peer_port}, clock_(clock),
-          writer_(path, false, {.boot_id = clock.boot_id, .run = port, .started = clock.at(0)}),
-          flows(writer_, [](uint32_t) { return "name"; })
+          writer_(path, false,
+                  {.boot_id = clock.boot_id,
+                   .run = port,
+                   .started = clock.at(0),
+                   .slow_rule = SlowRule{100 * microsecond}}),
+          flows(writer_, [this](uint32_t) { return process; })
     {
         writer_.add(SampleStep{0, flows.one_in = sample});
     }
@@ -35,7 +39,7 @@ public:
     void note(bool sent, uint32_t digest, Nanos call, const Stages& times,
               const NicStamp& nic = {.quality = WL_EXACT})
     {
-        wl_message seen{.flow = flow, .key = digest};
+        wl_message seen{.flow = flow, .key = digest, .length = size};
         uint16_t flags = serves ? WL_FLAG_SERVES : 0;
         if (!flows.take_turn(seen, flags, call, sent))
             return;
@@ -44,16 +48,31 @@ public:
         message.nic = nic;
         message.stages = times;
         writer_.add(message);
+        last_ = message;
     }
 
-    void finish(Nanos time) { writer_.finish(clock_.at(time), {}); }
+    /// Says why the message that was noted last was slow.
+    void explain(SlowMessage slow)
+    {
+        slow.flow = last_.flow;
+        slow.sent = last_.is(Message::sent);
+        slow.call = last_.call;
+        slow.stages = last_.stages;
+        writer_.add(slow);
+    }
+
+    void finish(Nanos time) { writer_.finish(clock_.at(time), accounts); }
 
     wl_flow flow;
     bool serves = false;
+    uint32_t size = 0; ///< of the messages from now on
+    std::string process = "name";
+    Accounts accounts;
 
 private:
     Clock clock_;
     RecordingWriter writer_;
+    Message last_;
 
 public:
     Flows flows;
@@ -127,7 +146,9 @@ struct Network : JoinSink {
         Conversations conversations(recordings, landmarks);
         Clocks clocks(recordings, conversations, landmarks);
         JoinContext context{recordings, conversations.all, clocks, *this};
+        joining = &context;
         join(context, conversations);
+        joining = nullptr;
         comparisons = clocks.comparisons();
     }
 
@@ -136,7 +157,7 @@ struct Network : JoinSink {
 
     void add(const Exchange& exchange) override
     {
-        found.round_trips.add(exchange);
+        found.round_trips.add(exchange, Trip(exchange, *joining));
         REQUIRE(exchange.times.total() ==
                 exchange.client->reply.call - exchange.client->request.call);
         REQUIRE(truth.contains(exchange.began));
@@ -167,6 +188,7 @@ struct Network : JoinSink {
     bool digests_differ = true;
     std::map<Nanos, std::vector<Nanos>> truth;
     std::map<uint32_t, Nanos> true_fabric;
+    const JoinContext* joining = nullptr;
     Breakdown found;
     Reasons unmatched_requests;
     Reasons unmatched_messages;

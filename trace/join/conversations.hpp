@@ -19,6 +19,7 @@ struct Conversation {
     std::optional<size_t> client; ///< which end; none until a message shows it
     uint64_t exchanges = 0;
     uint64_t messages = 0;
+    uint64_t vanished = 0; ///< sampled datagrams that left one end, and that the other never read
 
     [[nodiscard]] bool has_both_ends() const
     {

@@ -140,13 +140,14 @@ void Transits::give_up(const Sighting& sent, bool ambiguous)
 {
     if (sent.was_received || !context_.is_owed(sent.origin, sent.message))
         return;
-    if (ambiguous)
-        context_.sink.unmatched_message(Unmatched::identical);
-    else if (!sent.message.nic)
-        context_.sink.unmatched_message(Unmatched::no_doorbell);
-    else
-        context_.sink.unmatched_message(
-            context_.why_unseen(sent.origin, sent.message.call, sent.message.nic_time()));
+    Unmatched reason = ambiguous ? Unmatched::identical : Unmatched::no_doorbell;
+    if (!ambiguous && sent.message.nic)
+        reason = context_.why_unseen(sent.origin, sent.message.call, sent.message.nic_time());
+    context_.sink.unmatched_message(reason);
+
+    Conversation& conversation = context_.conversations[sent.origin.conversation];
+    if (reason == Unmatched::not_seen_by_peer && !conversation.is_tcp)
+        conversation.vanished++;
 }
 
 // Nothing lies ahead of a sender but what was never matched before its numbers wrapped.

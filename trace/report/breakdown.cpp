@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "trace/report/breakdown.hpp"
 
-#include <cmath>
-
 namespace wirelat {
 namespace {
 
@@ -22,11 +20,10 @@ void StampSummary::add(const Message& message)
         uncertainty.add(stamp.early + stamp.late);
 }
 
-void RoundTrips::add(const Exchange& exchange)
+void RoundTrips::add(const Exchange& exchange, const Trip& trip)
 {
     const RoundTrip& times = exchange.times;
-    count++;
-    total.add(times.total(), exchange.weight);
+    Profile::add(trip);
     add_each(by_segment, times.in_segments(), exchange.weight);
     add_each(by_leg, times.in_legs(), exchange.weight);
     add_each(by_stage, times.in_stage, exchange.weight);
@@ -35,29 +32,6 @@ void RoundTrips::add(const Exchange& exchange)
         if (turn != nullptr)
             for (const Message* message : {&turn->request, &turn->reply})
                 (message->is(Message::sent) ? doorbells : interrupts).add(*message);
-
-    Sums& sums = sums_[Histogram::bucket_of(times.total())];
-    sums.weight += exchange.weight;
-    for (size_t stage = 0; stage < stages.size(); stage++)
-        sums.in_stage[stage] += static_cast<double>(times.in_stage[stage]) * exchange.weight;
-}
-
-RoundTrip RoundTrips::around(const ExplainedPercentile& percentile) const
-{
-    Sums all;
-    const size_t last = Histogram::bucket_of(total.quantile(percentile.to));
-    for (size_t bucket = Histogram::bucket_of(total.quantile(percentile.from)); bucket <= last;
-         bucket++) {
-        all.weight += sums_[bucket].weight;
-        std::ranges::transform(all.in_stage, sums_[bucket].in_stage, all.in_stage.begin(),
-                               std::plus{});
-    }
-
-    RoundTrip mean;
-    std::ranges::transform(all.in_stage, mean.in_stage.begin(), [&](double sum) {
-        return std::llround(sum / std::max(all.weight, 1.0));
-    });
-    return mean;
 }
 
 void OneWay::add(const Transit& transit)

@@ -1,48 +1,46 @@
 // SPDX-License-Identifier: MIT
-// What a report has found, and the forms in which it is shown.
+// What a report has found, and the forms in which it is printed.
 #pragma once
 
 #include "trace/report/breakdown.hpp"
+#include "trace/verdict/verdict.hpp"
 
 namespace wirelat {
 
-/// A conversation as it is shown. An end that was not recorded has no flow.
-struct Dialogue {
-    explicit Dialogue(const Conversation& conversation);
+/// Which trips a report is about.
+struct Subject {
+    View view;
 
-    const Flow* client_flow;
-    const Flow* server_flow;
-    Endpoint client;
-    Endpoint server;
-    bool is_tcp;
-    uint64_t exchanges;
-    uint64_t messages;
+    /// Where most requests have no trustworthy reply, the busier way, in `direction_names`.
+    std::optional<size_t> direction;
+
+    bool operator==(const Subject&) const = default;
+
+    [[nodiscard]] Noun noun() const;
+    [[nodiscard]] const Profile& profile_in(const Breakdown& breakdown) const
+    {
+        return direction ? breakdown.one_way_trips[*direction] : breakdown.round_trips;
+    }
 };
 
-inline Dialogue::Dialogue(const Conversation& conversation)
-    : client_flow(conversation.ends[conversation.client.value_or(0)].flow),
-      server_flow(conversation.ends[1 - conversation.client.value_or(0)].flow),
-      client(client_flow != nullptr ? client_flow->local : server_flow->remote),
-      server(server_flow != nullptr ? server_flow->local : client_flow->remote),
-      is_tcp(conversation.is_tcp), exchanges(conversation.exchanges),
-      messages(conversation.messages)
-{
-}
-
 struct Findings {
-    const Recordings& recordings;
-    View view;
+    Subject subject;
     const Breakdown& breakdown;
-    std::vector<Dialogue> dialogues; ///< in the view, the busiest first
+    Evidence evidence;
     UnmatchedCounts unmatched_messages;
     uint64_t other_messages; ///< outside the view
     std::vector<ClockComparison> clocks;
+    std::optional<Change> change; ///< since the baseline
+    Verdict verdict;
 };
 
 std::string findings_text(const Findings& findings);
 std::string findings_json(const Findings& findings);
 
-std::string csv_heading();
-std::string csv_row(const Exchange& exchange, const Dialogue& dialogue);
+// The parts of the text that the page shows too.
+std::string matches_line(const Findings& findings);
+std::string slow_messages_line(const Findings& findings);
+std::string unmatched_text(const Findings& findings);
+std::string trust_text(const Findings& findings);
 
 } // namespace wirelat

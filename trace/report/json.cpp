@@ -7,11 +7,6 @@
 namespace wirelat {
 namespace {
 
-std::string key_of(const Stage& stage)
-{
-    return std::string(stage.host) + stage.what.name;
-}
-
 Json end_json(const Endpoint& endpoint, const Flow* flow)
 {
     Json json{{"address", to_text(endpoint.address)}, {"port", endpoint.port}};
@@ -40,6 +35,78 @@ Json stamps_json(const StampSummary& doorbells, const StampSummary& interrupts)
     return json;
 }
 
+Json outline_json(const Outline& outline)
+{
+    Json json;
+    for (size_t index = 0; index < outline.size(); index++) {
+        Json& around = json[explained_percentiles[index].key];
+        for (size_t stage = 0; stage < stages.size(); stage++)
+            around[stage_key(stage)] = outline[index].in_stage[stage];
+        around["total"] = outline[index].total();
+    }
+    return json;
+}
+
+Json change_json(const Change& change)
+{
+    Outline difference;
+    std::ranges::transform(change.after, change.before, difference.begin(), std::minus{});
+    return {{"count", change.trips_before},
+            {"around_ns", outline_json(change.before)},
+            {"change_ns", outline_json(difference)}};
+}
+
+Json culprit_json(const std::string& culprit)
+{
+    return culprit.empty() ? Json() : Json(culprit);
+}
+
+Json peaks_json(const TwoPeaks& peaks)
+{
+    Json json{{"faster", {{"time_ns", peaks.faster.time}, {"share", peaks.faster.share}}},
+              {"slower", {{"time_ns", peaks.slower.time}, {"share", peaks.slower.share}}},
+              {"stage", stage_key(largest_stage(peaks.extra))},
+              {"separated_by", Json::array()}};
+    for (const Separator& separator : peaks.separators)
+        if (Json& keys = json["separated_by"]; std::ranges::count(keys, Json(separator.key)) == 0)
+            keys.push_back(separator.key);
+    return json;
+}
+
+Json verdict_json(const Verdict& verdict)
+{
+    const auto stage_json = [](std::optional<size_t> stage) {
+        return stage ? Json(stage_key(*stage)) : Json();
+    };
+    Json json{{"text", verdict.paragraphs},
+              {"median_stage", stage_json(verdict.median_stage)},
+              {"tail_stage", stage_json(verdict.tail_stage)},
+              {"peaks", verdict.peaks ? peaks_json(*verdict.peaks) : Json()},
+              {"causes", Json::array()}};
+    for (const auto& [blame, harm, share, delay] : verdict.charges)
+        json["causes"].push_back(
+            {{"cause", words_for(blame.fault).key},
+             {"host", blame.host ? Json(role_names[static_cast<size_t>(*blame.host)]) : Json()},
+             {"culprit", culprit_json(blame.culprit)},
+             {"harms", harm_names[static_cast<size_t>(harm)]},
+             {"share", share},
+             {"delay_ns", harm == Harm::loss ? Json() : Json(delay)}});
+    return json;
+}
+
+Json slow_messages_json(const std::vector<SlowGroup>& groups)
+{
+    Json json = Json::array();
+    for (const SlowGroup& group : groups)
+        json.push_back({{"host", role_names[static_cast<size_t>(group.host)]},
+                        {"cause", reason_for(group.cause).name},
+                        {"culprit", culprit_json(group.culprit)},
+                        {"messages", group.messages},
+                        {"time_ns", group.time},
+                        {"longest_ns", group.longest}});
+    return json;
+}
+
 void add_round_trips(Json& json, const RoundTrips& trips)
 {
     json["exchanges"] = trips.count;
@@ -51,15 +118,9 @@ void add_round_trips(Json& json, const RoundTrips& trips)
     for (size_t leg = 0; leg < legs.size(); leg++)
         json["legs_ns"][legs[leg].name] = distribution_json(trips.by_leg[leg]);
     for (size_t stage = 0; stage < stages.size(); stage++)
-        json["stages_ns"][key_of(stages[stage])] = distribution_json(trips.by_stage[stage]);
+        json["stages_ns"][stage_key(stage)] = distribution_json(trips.by_stage[stage]);
 
-    for (const ExplainedPercentile& percentile : explained_percentiles) {
-        const RoundTrip mean = trips.around(percentile);
-        Json& around = json["around_ns"][percentile.key];
-        for (size_t stage = 0; stage < stages.size(); stage++)
-            around[key_of(stages[stage])] = mean.in_stage[stage];
-        around["total"] = mean.total();
-    }
+    json["around_ns"] = outline_json(outline_of(trips));
     json["stamps"] = stamps_json(trips.doorbells, trips.interrupts);
 }
 
@@ -102,8 +163,9 @@ std::string findings_json(const Findings& findings)
 {
     const Breakdown& breakdown = findings.breakdown;
     Json json{{"schema", json_schema},
-              {"view", view_names[static_cast<size_t>(findings.view)]},
-              {"sample", breakdown.sparsest_sample}};
+              {"view", view_names[static_cast<size_t>(findings.subject.view)]},
+              {"sample", breakdown.sparsest_sample},
+              {"verdict", verdict_json(findings.verdict)}};
     add_round_trips(json, breakdown.round_trips);
 
     json["one_way"] = {{"messages", breakdown.messages()},
@@ -112,23 +174,25 @@ std::string findings_json(const Findings& findings)
     for (size_t direction = 0; direction < direction_names.size(); direction++)
         json["one_way"][direction_names[direction]] = direction_json(breakdown.one_way[direction]);
     json["other_messages"] = findings.other_messages;
+    json["slow_messages"] = slow_messages_json(findings.evidence.slow_groups);
+    json["baseline"] = findings.change ? change_json(*findings.change) : Json();
 
     json["clocks"] = Json::array();
     json["flows"] = Json::array();
     for (const ClockComparison& clock : findings.clocks)
         json["clocks"].push_back(
-            {{"from", findings.recordings[clock.from].label()},
-             {"to", findings.recordings[clock.to].label()},
+            {{"from", findings.evidence.recordings[clock.from].label()},
+             {"to", findings.evidence.recordings[clock.to].label()},
              {"offset_ns", clock.offset.value},
              {"error_ns", clock.offset.error},
              {"drift_ppm", clock.drift_ppm ? Json(*clock.drift_ppm) : Json()}});
-    for (const Dialogue& dialogue : findings.dialogues)
+    for (const Dialogue& dialogue : findings.evidence.dialogues)
         json["flows"].push_back({{"protocol", dialogue.is_tcp ? "tcp" : "udp"},
                                  {"client", end_json(dialogue.client, dialogue.client_flow)},
                                  {"server", end_json(dialogue.server, dialogue.server_flow)},
                                  {"exchanges", dialogue.exchanges},
                                  {"messages", dialogue.messages}});
-    for (const RecordingReader& recording : findings.recordings)
+    for (const RecordingReader& recording : findings.evidence.recordings)
         json["recordings"].push_back(recording_json(recording));
     return json_text(json);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "user/system/text.hpp"
 #include "trace/report/findings.hpp"
 #include "trace/report/gaps_text.hpp"
 #include "user/measure/distribution.hpp"
@@ -7,69 +6,74 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace wirelat {
 namespace {
 
-constexpr std::array direction_labels{"client to server", "server to client"};
-
-/// Whether most requests have no trustworthy reply, so that the one-way view is the main one.
-bool is_one_way(const Findings& findings)
+/// Breaks a paragraph at spaces. Lines after the first are indented.
+std::string wrapped(std::string_view text)
 {
-    const RoundTrips& trips = findings.breakdown.round_trips;
-    const auto count_of = [&](Unmatched reason) {
-        return trips.unmatched[static_cast<size_t>(reason)];
-    };
-    return trips.count == 0 ||
-           trips.count < count_of(Unmatched::no_reply) + count_of(Unmatched::overlapping);
+    constexpr size_t width = 98;
+    std::string lines;
+    while (text.size() > width) {
+        const size_t end = text.rfind(' ', width);
+        if (end == std::string_view::npos)
+            break;
+        lines += fmt::format("{}\n  ", text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    return fmt::format("{}{}\n", lines, text);
 }
 
-std::string describe(const Endpoint& endpoint, const Flow* flow)
+std::string flows_text(const Findings& findings)
 {
-    const std::string place = to_text(endpoint.address, endpoint.port);
-    return flow == nullptr || flow->process.empty() ? place
-                                                    : printable(flow->process) + " " + place;
-}
-
-std::string describe(const Dialogue& dialogue)
-{
-    const auto is_af_xdp = [](const Flow* flow) { return flow != nullptr && flow->af_xdp; };
-    const char* udp =
-        is_af_xdp(dialogue.client_flow) || is_af_xdp(dialogue.server_flow) ? "AF_XDP" : "UDP";
-    return fmt::format("{} -> {} ({})", describe(dialogue.client, dialogue.client_flow),
-                       describe(dialogue.server, dialogue.server_flow),
-                       dialogue.is_tcp ? "TCP" : udp);
-}
-
-std::string matches_text(const Findings& findings, bool one_way)
-{
-    const Breakdown& breakdown = findings.breakdown;
-    const UnmatchedCounts& unmatched =
-        one_way ? findings.unmatched_messages : breakdown.round_trips.unmatched;
-    std::string text =
-        fmt::format("{} {}, {} unmatched",
-                    format_count(one_way ? breakdown.messages() : breakdown.round_trips.count),
-                    one_way ? "messages" : "exchanges", format_count(sum_of(unmatched)));
-    if (breakdown.sparsest_sample != 1)
-        text += fmt::format(", sampled down to 1 in {}", format_count(breakdown.sparsest_sample));
-    if (findings.view != View::both)
-        text += fmt::format(", at the {} alone", view_names[static_cast<size_t>(findings.view)]);
-    text += '\n';
-
     constexpr size_t most_listed = 5;
-    const size_t listed = std::min(findings.dialogues.size(), most_listed);
-    for (const Dialogue& dialogue : std::span(findings.dialogues).first(listed))
-        text += counted_line(one_way ? dialogue.messages : dialogue.exchanges, describe(dialogue));
-    if (listed < findings.dialogues.size())
-        text += fmt::format("{:13}and {} more flows\n", "",
-                            format_count(findings.dialogues.size() - listed));
+    const std::vector<Dialogue>& dialogues = findings.evidence.dialogues;
+    const size_t listed = std::min(dialogues.size(), most_listed);
+    std::string text;
+    for (const Dialogue& dialogue : std::span(dialogues).first(listed))
+        text += counted_line(findings.subject.direction ? dialogue.messages : dialogue.exchanges,
+                             dialogue.text());
+    if (listed < dialogues.size())
+        text +=
+            fmt::format("{:13}and {} more flows\n", "", format_count(dialogues.size() - listed));
+    return text;
+}
 
-    for (size_t reason = 0; reason < unmatched.size(); reason++)
-        text += counted_line(unmatched[reason],
-                             fmt::format("unmatched: {}", unmatched_reasons[reason].meaning));
-    return text + counted_line(findings.other_messages,
-                               findings.view == View::both
-                                   ? "messages of flows whose peer was not recorded"
-                                   : "messages of other flows; narrow the filters to see them");
+const UnmatchedCounts& unmatched_of(const Findings& findings)
+{
+    return findings.subject.direction ? findings.unmatched_messages
+                                      : findings.breakdown.round_trips.unmatched;
+}
+
+std::string change_text(const Change& change, View view)
+{
+    std::string text = "\n";
+    for (const std::vector<std::string>& row : change_table(change, view))
+        text += fmt::format("{:<34}{:>11}\n", row[0], fmt::join(std::span(row).subspan(1), ""));
+    return text;
+}
+
+std::string slow_messages_text(const Findings& findings)
+{
+    constexpr size_t most_listed = 8;
+    const std::vector<SlowGroup>& groups = findings.evidence.slow_groups;
+    if (groups.empty())
+        return {};
+    std::string text = '\n' + slow_messages_line(findings) + ":\n";
+    uint64_t unlisted = 0;
+    for (size_t index = 0; index < groups.size(); index++) {
+        const SlowGroup& group = groups[index];
+        if (index >= most_listed)
+            unlisted += group.messages;
+        else
+            text += counted_line(group.messages,
+                                 fmt::format("{}, up to {}: {}",
+                                             role_names[static_cast<size_t>(group.host)],
+                                             format_duration(group.longest), group.text()));
+    }
+    return text + counted_line(unlisted, "in other ways, which --json lists");
 }
 
 std::string segments_text(const RoundTrips& trips, View view)
@@ -184,12 +188,13 @@ std::string recordings_text(const Findings& findings)
     std::string text;
     for (const ClockComparison& clock : findings.clocks)
         text += fmt::format(
-            "{}'s clock is {}'s {:+.6f} s \u00b1 {}{}\n", findings.recordings[clock.to].label(),
-            findings.recordings[clock.from].label(),
+            "{}'s clock is {}'s {:+.6f} s \u00b1 {}{}\n",
+            findings.evidence.recordings[clock.to].label(),
+            findings.evidence.recordings[clock.from].label(),
             static_cast<double>(clock.offset.value) / second, format_duration(clock.offset.error),
             clock.drift_ppm ? fmt::format(", drifting {:+.1f} ppm", *clock.drift_ppm) : "");
 
-    for (const RecordingReader& recording : findings.recordings) {
+    for (const RecordingReader& recording : findings.evidence.recordings) {
         if (recording.is_damaged())
             text += recording.label() + " is damaged or cut short: this is what came before that\n";
         else if (!recording.session().complete)
@@ -203,17 +208,74 @@ std::string recordings_text(const Findings& findings)
 
 } // namespace
 
+std::string matches_line(const Findings& findings)
+{
+    const Breakdown& breakdown = findings.breakdown;
+    const auto [view, direction] = findings.subject;
+    std::string text = fmt::format(
+        "{} {}, {} unmatched",
+        format_count(direction ? breakdown.messages() : breakdown.round_trips.count),
+        direction ? "messages" : "exchanges", format_count(sum_of(unmatched_of(findings))));
+    if (breakdown.sparsest_sample != 1)
+        text += fmt::format(", sampled down to 1 in {}", format_count(breakdown.sparsest_sample));
+    if (view != View::both)
+        text += fmt::format(", at the {} alone", view_names[static_cast<size_t>(view)]);
+    return text;
+}
+
+std::string slow_messages_line(const Findings& findings)
+{
+    std::set<std::string> rules;
+    for (const RecordingReader& recording : findings.evidence.recordings)
+        if (const auto& rule = recording.session().slow_rule)
+            rules.insert(fmt::format("{} that took over {}",
+                                     rule->every_message ? "All messages" : "Sampled messages",
+                                     format_duration(rule->threshold)));
+    return rules.size() == 1 ? *rules.begin() + " within a host"
+                             : "Messages that were slow within a host, by its recorder's rule";
+}
+
+std::string unmatched_text(const Findings& findings)
+{
+    const UnmatchedCounts& unmatched = unmatched_of(findings);
+    std::string text;
+    for (size_t reason = 0; reason < unmatched.size(); reason++)
+        text += counted_line(unmatched[reason],
+                             fmt::format("unmatched: {}", unmatched_reasons[reason].meaning));
+    return text + counted_line(findings.other_messages,
+                               findings.subject.view == View::both
+                                   ? "messages of flows whose peer was not recorded"
+                                   : "messages of other flows; narrow the filters to see them");
+}
+
+std::string trust_text(const Findings& findings)
+{
+    const RoundTrips& trips = findings.breakdown.round_trips;
+    std::string text;
+    if (!findings.subject.direction) {
+        text = one_way_fabric_text(findings.breakdown) +
+               stamps_text(trips.doorbells, trips.interrupts);
+        if (findings.subject.view != View::both)
+            text += "One host alone cannot see whether requests overlap: these pairs hold if one "
+                    "is in flight at a time.\n";
+    }
+    return text + recordings_text(findings);
+}
+
 std::string findings_text(const Findings& findings)
 {
     const Breakdown& breakdown = findings.breakdown;
     const RoundTrips& trips = breakdown.round_trips;
-    const bool one_way = is_one_way(findings);
-    std::string text = matches_text(findings, one_way);
+    const View view = findings.subject.view;
 
-    if (!one_way) {
-        text += '\n' + segments_text(trips, findings.view) + '\n' +
-                legs_text(trips, findings.view) + '\n' + one_way_fabric_text(breakdown) +
-                stamps_text(trips.doorbells, trips.interrupts);
+    std::string text;
+    for (const std::string& paragraph : findings.verdict.paragraphs)
+        text += wrapped(paragraph);
+    text += (text.empty() ? "" : "\n") + matches_line(findings) + '\n' + flows_text(findings) +
+            unmatched_text(findings);
+
+    if (!findings.subject.direction) {
+        text += '\n' + segments_text(trips, view) + '\n' + legs_text(trips, view);
     } else if (breakdown.messages() != 0) {
         text += fmt::format(
             "\nOnly {} of {} requests could be paired with a reply, as in a stream or a "
@@ -221,13 +283,13 @@ std::string findings_text(const Findings& findings)
             format_count(trips.count), format_count(trips.count + sum_of(trips.unmatched)));
         for (size_t direction = 0; direction < direction_labels.size(); direction++)
             if (breakdown.one_way[direction].count != 0)
-                text += one_way_text(breakdown.one_way[direction], direction_labels[direction],
-                                     findings.view);
+                text +=
+                    one_way_text(breakdown.one_way[direction], direction_labels[direction], view);
     }
-    if (!one_way && findings.view != View::both)
-        text += "One host alone cannot see whether requests overlap: these pairs hold if one is in "
-                "flight at a time.\n";
-    return text + recordings_text(findings);
+    if (findings.change)
+        text += change_text(*findings.change, view);
+    const std::string trust = trust_text(findings);
+    return text + slow_messages_text(findings) + (trust.empty() ? "" : "\n") + trust;
 }
 
 } // namespace wirelat

@@ -15,7 +15,13 @@ Markup small_print(std::string_view text)
 
 std::string percent(double share)
 {
-    return fmt::format("{:.3g}%", 100 * share);
+    // Three digits, and never an exponent.
+    const int decimals = std::max(2 - static_cast<int>(std::floor(std::log10(100 * share))), 1);
+    std::string digits = fmt::format("{:.{}f}", 100 * share, decimals);
+    digits.erase(digits.find_last_not_of('0') + 1);
+    if (digits.ends_with('.'))
+        digits.pop_back();
+    return digits + '%';
 }
 
 struct Bar {
@@ -111,14 +117,18 @@ Markup histogram_chart(const Histogram& histogram, Size size, size_t colour)
     const auto least = static_cast<double>(histogram.quantile((zeroes + 1) / all));
     const Range range{std::max(least, 1.0) / 1.15, static_cast<double>(histogram.max()) * 1.15};
     const std::vector<Bar> bars = bars_of(histogram, range, static_cast<int>(size.width / 6));
-    const auto tallest = static_cast<double>(std::ranges::max(bars, {}, &Bar::count).count);
+    const auto [shortest, tallest] = std::ranges::minmax(bars, {}, &Bar::count);
 
-    Plot plot(size, {.scale = Scale::log, .format = duration_tick}, range, {.format = percent},
-              {0, tallest / all});
+    Plot plot(size, {.scale = Scale::log, .format = duration_tick}, range,
+              {.scale = Scale::log, .format = percent},
+              {std::min(static_cast<double>(shortest.count) / 3,
+                        static_cast<double>(tallest.count) / 20) /
+                   all,
+               static_cast<double>(tallest.count) / all});
     plot.drawing.add(R"(<g class="{}">)", colour_class(colour));
     for (const auto& [times, count] : bars) {
         const double share = static_cast<double>(count) / all;
-        const double height = std::max(plot.y(0) - plot.y(share), 2.0);
+        const double height = plot.y(0) - plot.y(share);
         plot.drawing.add(R"(<rect class="solid" x="{:.1f}" y="{:.1f}" width="{:.1f}")"
                          R"( height="{:.1f}"><title>{} to {}: {} ({})</title></rect>)",
                          plot.x(times.from), plot.y(0) - height,

@@ -10,8 +10,8 @@
 
 namespace wirelat {
 
-/// Shares of the samples on a log axis, with p50 and p99 marked. A bar with any sample in it is
-/// tall enough to see. Samples of no time are counted beneath.
+/// Shares of the samples, with p50 and p99 marked. Both axes are logarithmic, so that the tail
+/// shows. Samples of no time are counted beneath.
 Markup histogram_chart(const Histogram& histogram, Size size = Size::wide, size_t colour = 0);
 
 struct NamedHistogram {

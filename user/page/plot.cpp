@@ -126,13 +126,13 @@ Plot::Plot(Size size, const Axis& across, Range across_range, const Axis& up, Ra
 {
     const double top = 18;
     const double bottom = size.height - 22 - (across.title.empty() ? 0 : title_room);
-    const std::vector<Tick> levels = ticks_of(up, up_.values, (bottom - top) / 30);
+    const std::vector<Tick> levels = ticks_of(up, up_.values, (bottom - top) / 26);
     size_t longest = 0;
     for (const Tick& tick : levels)
         longest = std::max(longest, tick.label.size());
     const double left =
         10 + letter_width * static_cast<double>(longest) + (up.title.empty() ? 0 : title_room);
-    const double right = size.width - 22;
+    const double right = size.width - 28;
     across_.pixels = {left, right};
     up_.pixels = {bottom, top};
 
