@@ -48,3 +48,5 @@ add_executable(latency-breakdown
     report/command.cpp
     report/report.cpp)
 target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli)
+
+add_subdirectory(drill)

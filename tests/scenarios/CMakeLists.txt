@@ -8,3 +8,6 @@ target_compile_definitions(socket-echo PRIVATE _GNU_SOURCE)
 target_link_libraries(socket-echo PRIVATE PkgConfig::liburing)
 
 wirelat_bpf_object(neighbour neighbour.bpf.c ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(drilled-server drilled_server.c)
+target_compile_options(drilled-server PRIVATE -O0)
