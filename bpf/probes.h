@@ -4,6 +4,7 @@
 #define WIRELAT_BPF_PROBES_H
 
 #include "sampling.h"
+#include "timing.h"
 
 #define WL_SYSCALL_LIMIT  512
 #define WL_MAX_NAMESPACES 8
@@ -69,7 +70,9 @@ static __always_inline int wl_has_ports(const volatile struct wl_scope *scope,
 
 /* Fixed at load time. */
 struct wl_probe_config {
+	struct wl_timing_config timing;
 	struct wl_scope scope;
+	__u32 records; /* report the steps of the sampled messages */
 	__u32 pid_namespace; /* the recorder's, in which pids are given */
 	__u32 has_kfuncs; /* those in kfunc_test.bpf.c */
 	__u8 calls[WL_SYSCALL_LIMIT];
@@ -78,6 +81,7 @@ struct wl_probe_config {
 /* Changed by the recorder as it goes. */
 struct wl_probe_control {
 	__u32 sample; /* one message in this many */
+	__u32 tally_turn;
 
 	/*
 	 * libwirelat samples nothing, so its ports are traced whole. So is every
@@ -96,6 +100,9 @@ enum wl_skip {
 	WL_SKIP_NO_SEND_CALL,
 	WL_SKIP_OVERLAPPING_CALLS,
 	WL_SKIP_DROPS_UNLISTED,
+	WL_SKIP_UNTIMED,
+	WL_SKIP_CROWDED_OUT,
+	WL_SKIP_SLOW_UNREPORTED,
 	WL_SKIP_REASONS,
 };
 

@@ -1,10 +1,13 @@
 # Everything that needs no kernel, so that tests can reach it without root.
 add_library(trace_logic STATIC
     collect/assembler.cpp
+    collect/causes.cpp
+    collect/containers.cpp
     collect/flows.cpp
     collect/governor.cpp
     collect/receives.cpp
     collect/sends.cpp
+    collect/timings.cpp
     join/clocks.cpp
     join/conversations.cpp
     join/exchanges.cpp
@@ -44,6 +47,7 @@ add_executable(latency-breakdown
     collect/record.cpp
     collect/scope.cpp
     collect/stamp_rings.cpp
+    live/slow_messages.cpp
     main.cpp
     report/command.cpp
     report/report.cpp)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "trace/collect/limits.hpp"
 #include "trace/collect/record.hpp"
+#include "trace/live/live.hpp"
 #include "trace/report/command.hpp"
 #include "user/cli/command_line.hpp"
 
@@ -29,6 +31,42 @@ void add_filters(CLI::App& command, Filters& filters)
                [&](const std::string& text) { filters.cgroup = filter_name(text); });
 }
 
+void add_slower_than(CLI::App& command, std::optional<Nanos>& threshold, const std::string& help)
+{
+    add_parsed(command, "--slower-than", "TIME", help, [&](const std::string& text) {
+        const Nanos time = parse_duration(text);
+        if (time < microsecond || time >= step_horizon)
+            throw Error(EINVAL, "give a time of at least 1us and under {}",
+                        format_duration(step_horizon));
+        threshold = time;
+    });
+}
+
+/// What the program does with no subcommand.
+void add_live(CLI::App& program, LiveOptions& options)
+{
+    add_slower_than(program, options.slower_than,
+                    "Print each message that takes longer on this host, and why");
+    add_time_limit(program, options.time_limit, "Stop after this long");
+    add_filters(program, options.filters);
+    program.callback([&] {
+        if (!program.get_subcommands().empty())
+            return;
+        if (options.slower_than)
+            show_slow_messages(options, *options.slower_than);
+        else
+            throw CLI::CallForHelp();
+    });
+
+    // A filter before a subcommand would otherwise be ignored, and the whole host traced.
+    for (CLI::App* command : program.get_subcommands({}))
+        command->preparse_callback([&program, command](size_t) {
+            if (!program.parse_order().empty())
+                throw CLI::ValidationError(program.parse_order()[0]->get_name(),
+                                           "put it after " + command->get_name());
+        });
+}
+
 void add_record(CLI::App& program, RecordOptions& options)
 {
     CLI::App& command =
@@ -43,6 +81,8 @@ void add_record(CLI::App& program, RecordOptions& options)
     add_parsed(command, "--max-size", "SIZE", "Keep the latest this much, in FILE and FILE.1 (1GB)",
                [&](const std::string& text) { options.max_bytes = parse_bytes(text, 4'000'000); });
     command.add_flag("--generic", options.generic, "Leave wirelat_82574's own tracepoints unused");
+    add_slower_than(command, options.slower_than,
+                    "Store each message that takes longer on this host, sampled or not, and why");
     add_filters(command, options.filters);
     command.callback([&] { run_record(options); });
 }
@@ -52,15 +92,21 @@ void add_record(CLI::App& program, RecordOptions& options)
 
 int main(int argc, char** argv)
 {
+    wirelat::LiveOptions live;
     wirelat::RecordOptions record;
-    return wirelat::run_program("latency-breakdown", argc, argv, [&](CLI::App& program) {
+    const auto define = [&](CLI::App& program) {
         program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
         wirelat::add_record(program, record);
         wirelat::add_report(program);
+        wirelat::add_live(program, live);
         program.footer(
+            "With no subcommand, it shows this host's flows as they run.\n\n"
             "Examples:\n"
+            "  latency-breakdown --slower-than 2ms --port 6379            # why was that one "
+            "slow?\n"
             "  latency-breakdown record -o client.db -t 10 --port 11111   # on the client\n"
             "  latency-breakdown record -o server.db -t 10 --port 11111   # on the server\n"
             "  latency-breakdown report client.db server.db");
-    });
+    };
+    return wirelat::run_program("latency-breakdown", argc, argv, define, false);
 }

@@ -41,9 +41,12 @@ int BPF_PROG(packet_dropped, const struct sk_buff *skb, const void *where,
 			  headers.destination_port))
 		return 0;
 
-	key.source = headers.source;
-	key.destination = headers.destination;
-	key.port = headers.destination_port;
+	/* What runs for months must not fill the table with addresses. */
+	if (config.records) {
+		key.source = headers.source;
+		key.destination = headers.destination;
+		key.port = headers.destination_port;
+	}
 	key.is_tcp = parsed == WL_PARSE_TCP;
 	count = bpf_map_lookup_elem(&drops, &key);
 	if (!count) {

@@ -69,7 +69,7 @@ int BPF_PROG(softirq_leave, unsigned int softirq)
 }
 
 SEC("tp_btf/napi_poll")
-int BPF_PROG(poll_end, const void *napi, int work, int budget)
+int BPF_PROG(poll_end, const struct napi_struct *napi, int work, int budget)
 {
 	struct cpu *cpu = this_cpu();
 
@@ -82,11 +82,16 @@ int BPF_PROG(poll_end, const void *napi, int work, int budget)
 	cpu->poll_began = 0;
 	cpu->polls++;
 
-	if (cpu->has_arrivals) {
-		struct wl_event event = {};
+	note_backlog(cpu, as_number(napi), work && work >= budget);
 
+	if (cpu->has_arrivals || cpu->in_poll_count) {
+		struct wl_event event = { .kind = WL_EVENT_POLL_END,
+					  .time = bpf_ktime_get_ns() };
+
+		if (cpu->has_arrivals)
+			emit(&event);
 		cpu->has_arrivals = false;
-		emit_now(WL_EVENT_POLL_END, &event);
+		time_poll_end(cpu, event.time);
 	}
 	return 0;
 }

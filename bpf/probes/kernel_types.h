@@ -10,6 +10,7 @@
 #include <linux/types.h>
 
 /* Constants that are ABI, but whose headers belong to libc. */
+#define AF_INET6     10
 #define AF_XDP	     44
 #define MSG_PEEK     0x0002
 #define MSG_ERRQUEUE 0x2000
@@ -99,7 +100,66 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct kernfs_node {
+	const char *name;
+	__u64 id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+	__s64 period;
+	__u64 quota;
+	struct hrtimer period_timer;
+	__u64 throttled_time;
+};
+
+struct cfs_rq {
+	__u64 throttled_clock_pelt_time;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+	struct cfs_rq **cfs_rq;
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
+struct nsproxy {
+	struct net *net_ns;
+};
+
+struct thread_info {
+	__u32 cpu;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
+	struct sched_entity se;
+	struct task_group *sched_task_group;
+	_Bool throttled;
+	int pid;
+	char comm[16];
+	struct nsproxy *nsproxy;
+	struct css_set *cgroups;
 	unsigned int __state;
 	unsigned int flags;
 	struct task_struct *group_leader;
@@ -120,6 +180,7 @@ struct rtnl_link_ops {
 };
 
 struct net_device {
+	char name[16];
 	const struct rtnl_link_ops *rtnl_link_ops;
 	int ifindex;
 	unsigned char lower_level;
@@ -129,11 +190,34 @@ struct net_device {
 	struct device dev;
 };
 
+struct napi_struct;
+
+struct netdev_queue {
+	struct net_device *dev;
+};
+
+struct Qdisc_ops {
+	char id[16];
+};
+
+struct Qdisc {
+	const struct Qdisc_ops *ops;
+	struct netdev_queue *dev_queue;
+};
+
 struct sk_buff_head {
 	__u32 qlen;
 };
 
+struct in6_addr {
+	union {
+		__be32 u6_addr32[4];
+	} in6_u;
+};
+
 struct sock_common {
+	__be32 skc_daddr;
+	struct in6_addr skc_v6_daddr;
 	unsigned int skc_hash;
 	unsigned long skc_flags;
 	__be16 skc_dport;
@@ -163,6 +247,7 @@ struct tcp_sock {
 	__u32 rcv_nxt;
 	__u32 copied_seq;
 	__u32 write_seq;
+	__u32 snd_nxt;
 	struct rb_root out_of_order_queue;
 };
 

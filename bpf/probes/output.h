@@ -12,8 +12,7 @@
 #include "../probes.h"
 #include "kernel_types.h"
 
-#define EVENT_BUFFER_BYTES (32 << 20)
-#define GOLDEN_RATIO	   0x9e3779b97f4a7c15ULL
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* The verifier drops the filters that are not in use. */
 const volatile struct wl_probe_config config;
@@ -23,9 +22,9 @@ struct wl_probe_control control SEC(".data.control") = { .sample = 1 };
 __u64 lost_events;
 __u64 skipped[WL_SKIP_REASONS];
 
+/* The loader sets its size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, EVENT_BUFFER_BYTES);
 } events SEC(".maps");
 
 extern void *bpf_rdonly_cast(const void *object, __u32 btf_id) __ksym __weak;

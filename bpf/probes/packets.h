@@ -112,8 +112,9 @@ __noinline int wl_parse_copy(const struct header_bytes *copy, __u32 size,
 	return wl_parse_network(copy->byte, end, 0, protocol, headers);
 }
 
-static __always_inline enum wl_parse_result
-parse_packet(const struct packet *packet, struct wl_headers *headers)
+/* Neither this nor the next is inlined: their copies would fill the stack of what follows. */
+static __noinline enum wl_parse_result parse_packet(const struct packet *packet,
+						    struct wl_headers *headers)
 {
 	struct header_bytes copy = {};
 	__u32 size = packet->linear;
@@ -129,9 +130,8 @@ parse_packet(const struct packet *packet, struct wl_headers *headers)
 	return wl_parse_copy(&copy, size, packet->protocol, headers);
 }
 
-static __always_inline bool read_digest(const struct packet *packet,
-					__u32 offset, __u32 length,
-					__u32 *digest)
+static __noinline bool read_digest(const struct packet *packet, __u32 offset,
+				   __u32 length, __u32 *digest)
 {
 	struct wl_prefix prefix = {};
 
@@ -271,8 +271,11 @@ static __always_inline bool read_segment(const struct packet *packet,
 struct walk {
 	struct packet packet;
 	struct wl_event event;
-	bool has_sender; /* the skb still has the socket that sent it */
-	bool has_traced;
+	struct thread
+		*sender; /* if the skb still has the socket that sent it */
+	__u32 slot; /* of the last arrival that is timed */
+	bool has_sampled;
+	bool has_traced; /* sampled or timed */
 };
 
 #endif

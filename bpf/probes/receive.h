@@ -10,7 +10,7 @@
 #include "packets.h"
 #include "sockets.h"
 
-#define ARRIVAL_BITS 10
+#define ARRIVAL_BITS 14
 
 /* A traced skb on its way up, and the poll that last had it. */
 struct arrival {
@@ -19,7 +19,9 @@ struct arrival {
 	__u32 polls;
 	__u32 key;
 	__u32 netns;
+	__u32 slot;
 	__u16 port;
+	bool is_sampled;
 };
 
 static struct arrival arrivals[1 << ARRIVAL_BITS];
@@ -33,23 +35,30 @@ static long report_arrival(__u32 index, struct walk *walk)
 {
 	struct wl_event *event = &walk->event;
 	struct wl_message *message = &event->message;
+	bool is_sampled;
 
 	if (!read_segment(&walk->packet, index, true, message))
 		return 0;
 
 	if (message->is_tcp) {
-		if (!select_segment(message, INCOMING))
+		is_sampled = select_segment(message, INCOMING);
+		if (!is_sampled && !config.timing.times_all)
 			return 0;
 		event->time = bpf_ktime_get_ns();
 	} else {
 		event->time = bpf_ktime_get_ns();
-		if (!select_datagram(event, INCOMING, event->time) &&
-		    !is_library_port(message->flow.local_port))
+		is_sampled = select_datagram(event, INCOMING, event->time) ||
+			     is_library_port(message->flow.local_port);
+		if (!is_sampled && !config.timing.times_all)
 			return 0;
 	}
 
-	event->kind = WL_EVENT_ARRIVAL;
-	emit(event);
+	if (is_sampled) {
+		event->kind = WL_EVENT_ARRIVAL;
+		emit(event);
+		walk->has_sampled = true;
+	}
+	walk->slot = wl_time_arrival(event);
 	walk->has_traced = true;
 	return 0;
 }
@@ -100,14 +109,15 @@ static __always_inline int receive_skb(const struct sk_buff *skb)
 
 	arrival = arrival_of(skb);
 	if (walk.has_traced) {
-		cpu->has_arrivals = true;
-		*arrival =
-			(struct arrival){ (__u64)skb,
-					  bpf_get_smp_processor_id(),
-					  cpu->polls,
-					  walk.event.message.key,
-					  walk.event.message.flow.netns,
-					  walk.event.message.flow.local_port };
+		cpu->has_arrivals |= walk.has_sampled;
+		arrival->skb = (__u64)skb;
+		arrival->cpu = bpf_get_smp_processor_id();
+		arrival->polls = cpu->polls;
+		arrival->key = walk.event.message.key;
+		arrival->netns = walk.event.message.flow.netns;
+		arrival->slot = walk.slot;
+		arrival->port = walk.event.message.flow.local_port;
+		arrival->is_sampled = walk.has_sampled;
 	} else if (arrival->skb == (__u64)skb) {
 		arrival->skb = 0;
 	}
@@ -160,8 +170,8 @@ static __always_inline bool is_merged(const struct sk_buff *skb)
 SEC("tp_btf/netif_receive_skb")
 int BPF_PROG(stack_receive, const struct sk_buff *skb)
 {
+	bool merged = is_merged(skb), moved = false, crossed = false;
 	struct arrival *arrival = arrival_of(skb);
-	bool merged = is_merged(skb), moved;
 	struct cpu *cpu = this_cpu();
 	struct wl_event event = {};
 	struct packet packet = {};
@@ -170,10 +180,13 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 	if (!cpu)
 		return 0;
 
-	moved = arrival->skb == (__u64)skb &&
-		(arrival->cpu != bpf_get_smp_processor_id() ||
-		 arrival->polls != cpu->polls);
-	if (!merged && !moved)
+	if (arrival->skb == (__u64)skb) {
+		event.message.flow.netns = skb->dev->nd_net.net->ns.inum;
+		crossed = event.message.flow.netns != arrival->netns;
+		moved = arrival->cpu != bpf_get_smp_processor_id() ||
+			arrival->polls != cpu->polls;
+	}
+	if (!merged && !moved && !crossed)
 		return 0;
 
 	locate_in_skb(skb, INCOMING, &packet);
@@ -182,7 +195,14 @@ int BPF_PROG(stack_receive, const struct sk_buff *skb)
 		note_batch(&packet, &event.message, count);
 
 	/* The traced skb may be gone, and its address another's. */
-	if (!moved || !count || event.message.key != arrival->key)
+	if (!count || event.message.key != arrival->key)
+		return 0;
+
+	if (crossed)
+		learn_alias(&event.message.flow, arrival->port);
+	if (moved)
+		time_move(arrival->slot, arrival->key);
+	if (!moved || !arrival->is_sampled)
 		return 0;
 
 	cpu->has_arrivals = true;
@@ -207,8 +227,12 @@ int BPF_PROG(tcp_segment, struct sock *sk, const struct sk_buff *skb)
 	event.message.key = BPF_CORE_READ(segment, seq);
 	if ((__s32)(event.message.key - tcp->rcv_nxt) <= 0 &&
 	    (__s32)(BPF_CORE_READ(segment, end_seq) - tcp->rcv_nxt) > 0 &&
-	    read_sock(sk, &event.message))
-		emit_now(WL_EVENT_HOLE_FILLED, &event);
+	    read_sock(sk, &event.message)) {
+		if (config.records)
+			emit_now(WL_EVENT_HOLE_FILLED, &event);
+		read_peer(sk, &event.message.flow);
+		time_hole_filled(&event.message);
+	}
 	return 0;
 }
 

@@ -32,21 +32,24 @@ static __always_inline __u32 *wanted_entry(enum direction direction, __u32 key)
 
 static __always_inline bool traces_library(void)
 {
-	return control.has_library_ports ||
-	       control.hellos != control.hellos_answered;
+	return config.records && (control.has_library_ports ||
+				  control.hellos != control.hellos_answered);
 }
 
 static __always_inline bool is_library_port(__u16 port)
 {
-	return control.hellos != control.hellos_answered ||
-	       control.library_ports[port / 8] & 1 << port % 8;
+	return config.records &&
+	       (control.hellos != control.hellos_answered ||
+		control.library_ports[port / 8] & 1 << port % 8);
 }
 
 static __always_inline bool traces_bytes(const struct wl_message *message,
 					 enum direction direction)
 {
-	return wl_sampled_span(message->key, message->length, control.sample) ||
-	       *wanted_entry(direction, message->key) == message->key;
+	return config.records &&
+	       (wl_sampled_span(message->key, message->length,
+				control.sample) ||
+		*wanted_entry(direction, message->key) == message->key);
 }
 
 /* A reply starts at the byte that its request acknowledges. */
@@ -74,7 +77,8 @@ select_datagram(struct wl_event *event, enum direction direction, __u64 time)
 				     flow->netns,
 			     FLOW_BITS);
 
-	if (!wl_take_turn(&turns[direction & 1][slot], &turns[!direction][slot],
+	if (!config.records ||
+	    !wl_take_turn(&turns[direction & 1][slot], &turns[!direction][slot],
 			  time, control.sample, message, &event->flags))
 		return false;
 
@@ -88,6 +92,8 @@ static __always_inline bool was_selected(__u32 digest, enum direction direction)
 {
 	__u32 *entry = wanted_entry(direction, digest);
 
+	if (!config.records)
+		return false;
 	if (control.sample == 1)
 		return true;
 	if (*entry != digest)

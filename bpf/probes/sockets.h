@@ -9,8 +9,9 @@
 #ifndef WIRELAT_BPF_PROBES_SOCKETS_H
 #define WIRELAT_BPF_PROBES_SOCKETS_H
 
-#include "selection.h"
-#include "threads.h"
+#include "calls.h"
+#include "timed_receives.h"
+#include "timed_sends.h"
 
 #define MAX_PREFIX_PIECES 4
 #define SOCKET_BITS	  16
@@ -84,21 +85,39 @@ static __always_inline bool read_sock(const struct sock *sk,
 /* An accepted socket inherits its listener's backlog, but not its lock on the port. */
 static __always_inline __u16 role_flag(const struct sock *sk, bool is_tcp)
 {
-	bool serves = is_tcp ? BPF_CORE_READ(sk, sk_max_ack_backlog) :
+	bool serves = is_tcp ? PEEK(struct sock, sk, sk_max_ack_backlog) :
 			       BPF_CORE_READ_BITFIELD_PROBED(sk, sk_userlocks) &
 				       SOCK_BINDPORT_LOCK;
 
 	return serves ? WL_FLAG_SERVES : 0;
 }
 
-static __always_inline void emit_receive(struct wl_event *event,
-					 const struct thread *thread)
+/* The end of the peer's address is enough to tell a TCP socket's packets from others. */
+static __always_inline void read_peer(const struct sock *sk,
+				      struct wl_flow *flow)
 {
+	if (bpf_core_field_exists(struct sock_common, skc_v6_daddr) &&
+	    PEEK(struct sock, sk, __sk_common.skc_family) == AF_INET6)
+		flow->remote.word[3] =
+			PEEK(struct sock, sk,
+			     __sk_common.skc_v6_daddr.in6_u.u6_addr32[3]);
+	else
+		flow->remote.word[3] = PEEK(struct sock, sk,
+					    __sk_common.skc_daddr);
+}
+
+static __always_inline void
+report_receive(struct wl_event *event, struct thread *thread, bool is_sampled)
+{
+	event->kind = WL_EVENT_RECEIVE;
 	event->pid = thread->pid;
 	event->since = thread->runnable;
 	event->running = thread->running;
 	event->until = thread->wait_ended;
-	emit_now(WL_EVENT_RECEIVE, event);
+	event->time = bpf_ktime_get_ns();
+	if (is_sampled)
+		emit(event);
+	time_receive(event, thread);
 }
 
 /* A read that takes the FIN moves copied_seq past it, though it is no byte. */
@@ -119,7 +138,7 @@ static __always_inline __u32 read_position(const struct sock *sk)
 static __always_inline void report_stream(const struct sock *sk,
 					  enum direction way, bool may_overlap,
 					  struct wl_event *event,
-					  const struct thread *thread)
+					  struct thread *thread)
 {
 	__u32 end = way == OUTGOING ? PEEK(struct tcp_sock, sk, write_seq) :
 				      read_position(sk);
@@ -127,6 +146,7 @@ static __always_inline void report_stream(const struct sock *sk,
 	struct stream *stream = &streams[slot_of(hash, SOCKET_BITS)];
 	struct wl_message *message = &event->message;
 	struct stream before = {};
+	bool is_sampled;
 
 	if (stream->hash == hash)
 		before = *stream;
@@ -138,7 +158,8 @@ static __always_inline void report_stream(const struct sock *sk,
 			    (!before.sent_last || before.owes_rest);
 
 	message->key = end - message->length;
-	if (!traces_bytes(message, way))
+	is_sampled = traces_bytes(message, way);
+	if (!is_sampled && !config.timing.times_all)
 		return;
 	if (may_overlap && before.position[way] &&
 	    before.position[way] != message->key) {
@@ -147,8 +168,9 @@ static __always_inline void report_stream(const struct sock *sk,
 	}
 
 	event->flags |= role_flag(sk, true);
+	read_peer(sk, &message->flow);
 	if (way == INCOMING) {
-		emit_receive(event, thread);
+		report_receive(event, thread, is_sampled);
 	} else if (event->entered) {
 		event->kind = WL_EVENT_SEND;
 		if (!before.owes_rest)
@@ -159,14 +181,17 @@ static __always_inline void report_stream(const struct sock *sk,
 		event->since = thread->runnable;
 		event->until = bpf_ktime_get_ns();
 		message->after = read_position(sk);
-		emit(event);
+		if (is_sampled)
+			emit(event);
+		if (PEEK(struct tcp_sock, sk, snd_nxt) != end)
+			wl_time_unsent(event, thread);
 	}
 }
 
 /* What one receive call put in the program's memory. */
 struct delivery {
 	struct wl_event event;
-	const struct thread *thread;
+	struct thread *thread;
 	const struct sock *sk;
 	const void *buffers;
 	__u64 iov_count;
@@ -176,9 +201,10 @@ struct delivery {
 	enum wl_call call;
 };
 
-static __always_inline bool gather_digest(const struct user_iovec *iov,
-					  __u64 iov_count, const void *flat,
-					  __u32 length, __u32 *digest)
+/* Not inlined, so that its buffer and the timing do not add up on the stack. */
+static __noinline bool gather_digest(const struct user_iovec *iov,
+				     __u64 iov_count, const void *flat,
+				     __u32 length, __u32 *digest)
 {
 	/* The verifier cannot tell that offset plus size stays in the first. */
 	struct wl_prefix prefix[2] = {};
@@ -207,10 +233,8 @@ static __always_inline bool gather_digest(const struct user_iovec *iov,
 
 static __always_inline bool is_drained(const struct sock *sk)
 {
-	const struct udp_sock *udp = (const void *)sk;
-
-	return !BPF_CORE_READ(sk, sk_receive_queue.qlen) &&
-	       !BPF_CORE_READ(udp, reader_queue.qlen);
+	return !PEEK(struct sock, sk, sk_receive_queue.qlen) &&
+	       !PEEK(struct udp_sock, sk, reader_queue.qlen);
 }
 
 static long report_datagram(__u32 index, struct delivery *delivery)
@@ -219,6 +243,7 @@ static long report_datagram(__u32 index, struct delivery *delivery)
 	struct user_multi_message message = { .length = delivery->length };
 	struct wl_event *event = &delivery->event;
 	const void *flat = NULL;
+	bool is_sampled;
 
 	if (delivery->call == WL_CALL_RECVMMSG) {
 		bpf_probe_read_user(&message, sizeof(message),
@@ -249,14 +274,15 @@ static long report_datagram(__u32 index, struct delivery *delivery)
 		skip(WL_SKIP_UNREADABLE);
 		return 0;
 	}
-	if (!was_selected(event->message.key, INCOMING))
+	is_sampled = was_selected(event->message.key, INCOMING);
+	if (!is_sampled && !config.timing.times_all)
 		return 0;
 
 	event->flags = role_flag(delivery->sk, false);
 	if (index + 1 == delivery->count && is_drained(delivery->sk))
 		event->flags |= WL_FLAG_DRAINED;
 	event->message.length = message.length;
-	emit_receive(event, delivery->thread);
+	report_receive(event, delivery->thread, is_sampled);
 	return 0;
 }
 
@@ -274,11 +300,6 @@ static __always_inline void report_udp_receive(struct delivery *delivery,
 		delivery->count = (result + gro_size - 1) / gro_size;
 	}
 	bpf_loop(delivery->count, report_datagram, delivery, 0);
-}
-
-static __always_inline bool is_send(enum wl_call call)
-{
-	return call >= WL_CALL_SEND && call < WL_CALL_READ;
 }
 
 /* The event has the time the call was entered, and for TCP the bytes it moved. */

@@ -5,43 +5,8 @@
 
 #include "sockets.h"
 
-#define CALL_ARGUMENTS 4
-
 /* A socket that takes less has a backlog, so the send is one of a burst anyway. */
 #define SHORTEST_CUT_SEND 1024
-
-static __always_inline long call_number(const void *regs)
-{
-	const struct pt_regs___arm64 *arm64 = regs;
-	const struct pt_regs___x86 *x86 = regs;
-
-	return bpf_core_field_exists(x86->orig_ax) ? x86->orig_ax :
-						     arm64->syscallno;
-}
-
-/* Valid on entry and on exit. */
-static __always_inline void call_arguments(const void *regs, __u64 *arguments)
-{
-	const struct pt_regs___arm64 *arm64 = regs;
-	const struct pt_regs___x86 *x86 = regs;
-
-	if (bpf_core_field_exists(x86->orig_ax)) {
-		arguments[0] = x86->di;
-		arguments[1] = x86->si;
-		arguments[2] = x86->dx;
-		arguments[3] = x86->r10;
-	} else {
-		arguments[0] = arm64->orig_x0;
-		arguments[1] = arm64->regs[1];
-		arguments[2] = arm64->regs[2];
-		arguments[3] = arm64->regs[3];
-	}
-}
-
-static __always_inline enum wl_call call_of(__u64 number)
-{
-	return config.calls[at_most(number, WL_SYSCALL_LIMIT - 1)];
-}
 
 static __always_inline void report_hello(const struct thread *thread)
 {
@@ -67,11 +32,12 @@ int BPF_PROG(call_enter, const void *regs, long number)
 
 	call_arguments(regs, arguments);
 	if (call == WL_CALL_SOCKET) {
-		if ((int)arguments[0] == AF_XDP)
+		if (config.records && (int)arguments[0] == AF_XDP)
 			report_hello(thread);
 		return 0;
 	}
 
+	release_message(thread);
 	thread->fd = arguments[0];
 	thread->call = call;
 	if (call != WL_CALL_WAIT)
@@ -133,8 +99,7 @@ static __always_inline __u64 bytes_offered(struct delivery *delivery,
 }
 
 static __always_inline void report_call(const void *regs, enum wl_call call,
-					__u32 result,
-					const struct thread *thread)
+					__u32 result, struct thread *thread)
 {
 	struct delivery delivery = { .thread = thread, .call = call };
 	struct wl_event *event = &delivery.event;

@@ -6,6 +6,8 @@
 #include "output.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 8
+#define SLICES			8
+#define LARGEST_POLL		256
 
 struct thread {
 	__u64 entered; /* the call in progress, or 0 */
@@ -18,6 +20,14 @@ struct thread {
 	__u8 call;
 	bool woken_in_call;
 	bool sent_datagram; /* so the call needs no look at its end */
+	bool holds_message;
+	bool is_throttled;
+	__u8 stall_count;
+	__u64 waiting_since; /* for the CPU that it is queued on, or 0 */
+	__u64 throttled_before; /* that queue's total then */
+	__u64 named_cgroup;
+	struct wl_timeline message; /* the last that it read */
+	struct wl_stall stalls[WL_STALLS];
 };
 
 struct {
@@ -26,6 +36,13 @@ struct {
 	__type(key, int);
 	__type(value, struct thread);
 } threads SEC(".maps");
+
+/* A task's turn on a CPU. */
+struct slice {
+	__u64 from;
+	__u64 until;
+	union wl_name task;
+};
 
 struct cpu {
 	__u64 irq_entered; /* the hard handler in progress, or 0 */
@@ -38,6 +55,20 @@ struct cpu {
 	__u32 batch_left; /* packets still to come before that doorbell */
 	__u32 polls;
 	bool has_arrivals;
+	__u8 slice_count;
+	__u16 in_poll_count;
+	const struct Qdisc *qdisc; /* that the batch came from */
+	const struct task_struct *task;
+	__u64 switched; /* to that task */
+	__u64 went_idle;
+	__u64 left_idle;
+	__u64 backlog_from; /* the latest run of full polls */
+	__u64 backlog_until;
+	__u64 backlog_napi; /* whose they are, while they go on */
+	struct wl_owner sender; /* of the datagram that is being queued */
+	__u16 in_poll
+		[LARGEST_POLL]; /* the slots of this poll's timed arrivals */
+	struct slice slices[SLICES];
 };
 
 struct {
@@ -111,54 +142,6 @@ static __always_inline struct thread *thread_in_scope(void)
 		thread->pid = wl_current_pid();
 	return !config.scope.pid || thread->pid == config.scope.pid ? thread :
 								      NULL;
-}
-
-SEC("tp_btf/sched_waking")
-int BPF_PROG(thread_waking, struct task_struct *task)
-{
-	struct cpu *cpu = this_cpu();
-	struct thread *thread;
-
-	/* It may be a threaded NAPI, which no softirq ties to its interrupt. */
-	if (cpu && cpu->irq_entered && task->flags & PF_KTHREAD) {
-		thread = bpf_task_storage_get(&threads, task, NULL,
-					      BPF_LOCAL_STORAGE_GET_F_CREATE);
-		if (thread)
-			thread->irq = cpu->irq_entered;
-		return 0;
-	}
-
-	thread = bpf_task_storage_get(&threads, task, NULL, 0);
-	if (thread) {
-		thread->runnable = bpf_ktime_get_ns();
-		thread->woken_in_call = thread->call != WL_CALL_OTHER;
-	}
-	return 0;
-}
-
-SEC("tp_btf/sched_switch")
-int BPF_PROG(thread_switch, bool preempted, struct task_struct *from,
-	     struct task_struct *to)
-{
-	struct thread *thread = bpf_task_storage_get(&threads, to, NULL, 0);
-	struct cpu *cpu = this_cpu();
-
-	if (!cpu)
-		return 0;
-
-	cpu->irq = 0;
-	if (thread) {
-		thread->running = bpf_ktime_get_ns();
-		cpu->irq = thread->irq;
-		thread->irq = 0;
-	}
-
-	if (preempted || from->__state == TASK_RUNNING) {
-		thread = bpf_task_storage_get(&threads, from, NULL, 0);
-		if (thread && !thread->woken_in_call)
-			thread->runnable = bpf_ktime_get_ns();
-	}
-	return 0;
 }
 
 #endif

@@ -11,9 +11,9 @@
 
 /* The call behind a datagram that leaves a container, for when it reaches the NIC. */
 struct handover {
+	struct wl_owner owner;
 	__u64 entered;
 	__u32 digest;
-	__u32 pid;
 	__u16 flags;
 };
 
@@ -37,30 +37,86 @@ static __always_inline struct thread *sender_of(const struct sock *sk)
 	return thread;
 }
 
+/* The thread that is in a send call on this TCP packet's socket, which the skb may have lost. */
+static __always_inline struct thread *writer_of(const struct sk_buff *skb,
+						struct wl_event *event)
+{
+	struct thread *thread = current_thread();
+	const struct sock *sk;
+
+	if (!thread || !is_send(thread->call))
+		return NULL;
+
+	sk = thread->fd < 0 ? BPF_CORE_READ(skb, sk) :
+			      sock_of(file_of(thread->fd));
+	if (PEEK(struct sock, sk, __sk_common.skc_dport) !=
+		    __cpu_to_be16(event->message.flow.remote_port) ||
+	    PEEK(struct tcp_sock, sk, write_seq) - event->message.key - 1 >=
+		    LARGEST_WINDOW)
+		return NULL;
+
+	event->flags = role_flag(sk, true);
+	return thread;
+}
+
+static __always_inline bool report_queued_segment(const struct sk_buff *skb,
+						  struct wl_event *event)
+{
+	bool is_sampled = select_segment(&event->message, OUTGOING);
+
+	if (!is_sampled && !config.timing.times_all)
+		return false;
+
+	event->kind = WL_EVENT_QUEUED;
+	event->time = bpf_ktime_get_ns();
+	if (is_sampled)
+		emit(event);
+	wl_time_queued_segment(event, writer_of(skb, event));
+	return true;
+}
+
 static long report_queued(__u32 index, struct walk *walk)
 {
 	const struct sk_buff *skb = walk->packet.skb;
 	struct wl_event *event = &walk->event;
+	struct cpu *cpu;
+	bool is_sampled;
 
-	if (!read_segment(&walk->packet, index, true, &event->message) ||
-	    !select_datagram(event, OUTGOING,
-			     event->entered ?: bpf_ktime_get_ns()))
+	if (!read_segment(&walk->packet, index, true, &event->message))
 		return 0;
 
-	if (walk->has_sender)
-		event->flags |= role_flag(BPF_CORE_READ(skb, sk), false);
-	if (event->entered)
-		emit_now(WL_EVENT_QUEUED, event);
-	else if (!config.scope.pid && !config.scope.by_cgroup)
-		skip(WL_SKIP_NO_SEND_CALL);
+	is_sampled = select_datagram(event, OUTGOING,
+				     event->entered ?: bpf_ktime_get_ns());
+	if (!is_sampled && !config.timing.times_all)
+		return 0;
+
 	walk->has_traced = true;
+	if (!event->entered) {
+		if (!config.scope.pid && !config.scope.by_cgroup)
+			skip(WL_SKIP_NO_SEND_CALL);
+		return 0;
+	}
+
+	event->kind = WL_EVENT_QUEUED;
+	event->time = bpf_ktime_get_ns();
+	cpu = this_cpu();
+	if (!cpu)
+		return 0;
+
+	if (walk->sender) {
+		event->flags |= role_flag(PEEK(struct sk_buff, skb, sk), false);
+		read_owner(walk->sender, &cpu->sender);
+	}
+	if (is_sampled)
+		emit(event);
+	wl_time_queued_datagram(event, &cpu->sender);
 	return 0;
 }
 
 /* Returns false if the NIC is not yet reached. */
 static __always_inline bool find_call(const struct sk_buff *skb,
-				      const struct thread *thread, bool at_nic,
-				      struct wl_event *event)
+				      struct thread *thread, struct cpu *cpu,
+				      bool at_nic, struct wl_event *event)
 {
 	struct handover *handover =
 		&handovers[slot_of(event->message.key, HANDOVER_BITS)];
@@ -69,14 +125,15 @@ static __always_inline bool find_call(const struct sk_buff *skb,
 		event->entered = thread->entered;
 		event->pid = thread->pid;
 	}
-	if (!at_nic) {
-		event->flags = role_flag(BPF_CORE_READ(skb, sk), false);
-		*handover = (struct handover){ event->entered,
-					       event->message.key, event->pid,
-					       event->flags };
+	if (thread && !at_nic) {
+		read_owner(thread, &handover->owner);
+		handover->entered = event->entered;
+		handover->digest = event->message.key;
+		handover->flags = role_flag(BPF_CORE_READ(skb, sk), false);
 	} else if (!thread && handover->digest == event->message.key) {
+		cpu->sender = handover->owner;
 		event->entered = handover->entered;
-		event->pid = handover->pid;
+		event->pid = handover->owner.pid;
 		event->flags = handover->flags;
 		handover->entered = 0;
 	}
@@ -90,27 +147,22 @@ int BPF_PROG(device_queue, const struct sk_buff *skb)
 	struct wl_event *event = &walk.event;
 	bool at_nic = is_nic(skb->dev, &event->message.flow);
 	struct cpu *cpu = this_cpu();
-	struct thread *thread;
 	__u32 count;
 
 	if (!cpu || (!at_nic && (config.scope.confines_sockets ||
 				 skb->dev->lower_level > 1)))
 		return 0;
 
-	thread = sender_of(skb->sk);
-	if (!at_nic && !thread)
+	walk.sender = sender_of(skb->sk);
+	if (!at_nic && !walk.sender)
 		return 0;
 
 	locate_in_skb(skb, OUTGOING, &walk.packet);
 	count = read_packet(&walk.packet, OUTGOING, at_nic, &event->message);
-	if (count && event->message.is_tcp) {
-		walk.has_traced = select_segment(&event->message, OUTGOING);
-		if (walk.has_traced)
-			emit_now(WL_EVENT_QUEUED, event);
-	} else if (count && find_call(skb, thread, at_nic, event)) {
-		walk.has_sender = thread;
+	if (count && event->message.is_tcp)
+		walk.has_traced = report_queued_segment(skb, event);
+	else if (count && find_call(skb, walk.sender, cpu, at_nic, event))
 		bpf_loop(count, report_queued, &walk, 0);
-	}
 
 	/* It is usually the next to be sent, and need not be read again. */
 	cpu->passed_skb = walk.has_traced ? 0 : (__u64)skb;
@@ -119,26 +171,39 @@ int BPF_PROG(device_queue, const struct sk_buff *skb)
 
 /* The packets of one dequeue share a doorbell, in the last one's driver call. */
 SEC("tp_btf/qdisc_dequeue")
-int BPF_PROG(batch_dequeued, const void *qdisc, const void *queue, int packets)
+int BPF_PROG(batch_dequeued, const struct Qdisc *qdisc, const void *queue,
+	     int packets)
 {
 	struct cpu *cpu = this_cpu();
 
-	if (cpu)
+	if (cpu) {
 		cpu->batch_left = packets;
+		cpu->qdisc = qdisc;
+	}
 	return 0;
 }
 
 static long report_posted(__u32 index, struct walk *walk)
 {
-	struct wl_message *message = &walk->event.message;
+	struct wl_event *event = &walk->event;
+	struct wl_message *message = &event->message;
+	bool is_sampled;
 
-	if (!read_segment(&walk->packet, index, false, message) ||
-	    !(message->is_tcp ? traces_bytes(message, OUTGOING) :
-				was_selected(message->key, OUTGOING)))
+	if (!read_segment(&walk->packet, index, false, message))
 		return 0;
 
-	emit_now(WL_EVENT_POSTED, &walk->event);
-	walk->has_traced = true;
+	is_sampled = message->is_tcp ? traces_bytes(message, OUTGOING) :
+				       was_selected(message->key, OUTGOING);
+	if (!is_sampled && !config.timing.times_all)
+		return 0;
+
+	event->kind = WL_EVENT_POSTED;
+	event->time = bpf_ktime_get_ns();
+	if (is_sampled) {
+		emit(event);
+		walk->has_sampled = true;
+	}
+	wl_time_posted(event);
 	return 0;
 }
 
@@ -163,7 +228,7 @@ int BPF_PROG(xmit_enter, const struct sk_buff *skb,
 	bpf_loop(read_packet(&walk.packet, OUTGOING, false,
 			     &walk.event.message),
 		 report_posted, &walk, 0);
-	if (walk.has_traced)
+	if (walk.has_sampled)
 		cpu->posted_ring = walk.event.ring;
 	return 0;
 }

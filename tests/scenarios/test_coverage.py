@@ -11,14 +11,16 @@ import pytest
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report, start_recorder, stopping
-from testbed import add_bridge, add_host, add_veth, open_testbed, run
+from testbed import add_host, add_veth, open_testbed, run
 
 from .tracing import (
+    add_container,
     connect,
     exchange,
     gaps,
     median,
     read_exactly,
+    set_in_sysfs,
     socket_pair,
     stage_medians,
     start_echo,
@@ -29,20 +31,6 @@ from .tracing import (
 both_protocols = pytest.mark.parametrize("protocol", ["udp", "tcp"])
 UDP_SEGMENT, UDP_GRO = 103, 104
 CALLS = ["from", "msg", "mmsg", "rw", "rwv", "file", "ring", "ring-msg", "ring-rw"]
-
-
-def set_in_sysfs(host, name, value, undo):
-    command = (
-        "ip",
-        "netns",
-        "exec",
-        host.netns,
-        "sh",
-        "-c",
-        f"echo $0 >/sys/class/net/eth0/{name}",
-    )
-    host.cleanup.callback(run, *command, undo)
-    run(*command, value)
 
 
 def assert_all_matched(result, count=100):
@@ -291,16 +279,7 @@ def test_a_slow_qdisc_before_our_driver(lab, tmp_path):
 @both_protocols
 @pytest.mark.parametrize("edge", ["the host's NIC", "the container's veth"])
 def test_a_container_behind_a_bridge_and_nat(lab, tmp_path, protocol, edge):
-    container = add_host(lab.a.cleanup, "container")
-    add_veth((container, "eth0"), (lab.a, "port0"))
-    add_bridge(lab.a, "port0")
-    lab.a.run("ip", "address", "add", "198.19.0.1/24", "dev", "bridge0")
-    lab.a.run("sysctl", "-w", "net.ipv4.ip_forward=1")
-    rule = "type nat hook postrouting priority 100; oifname eth0 masquerade random;"
-    lab.a.run("nft", f"table ip t {{ chain c {{ {rule} }}; }}")
-    container.run("ip", "address", "add", "198.19.0.2/24", "dev", "eth0")
-    container.run("ip", "route", "add", "default", "via", "198.19.0.1")
-
+    container = add_container(lab)
     start_echo(lab, protocol)
     client = connect(container, protocol, lab.b.address)
     files = (tmp_path / "client.db", tmp_path / "server.db")

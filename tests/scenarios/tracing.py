@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report
-from testbed import BUILD, IN_VM
+from testbed import BUILD, IN_VM, add_bridge, add_host, add_veth, run
 
 SOCKET_ECHO = BUILD / "tests" / "socket-echo"
 KINDS = {"udp": socket.SOCK_DGRAM, "tcp": socket.SOCK_STREAM}
@@ -22,6 +22,34 @@ def use_reno(lab):
     if not IN_VM:
         for host in (lab.a, lab.b):
             host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
+
+
+def set_in_sysfs(host, name, value, undo):
+    command = (
+        "ip",
+        "netns",
+        "exec",
+        host.netns,
+        "sh",
+        "-c",
+        f"echo $0 >/sys/class/net/eth0/{name}",
+    )
+    host.cleanup.callback(run, *command, undo)
+    run(*command, value)
+
+
+def add_container(lab):
+    """A namespace behind a's bridge, whose ports NAT changes."""
+    container = add_host(lab.a.cleanup, "container")
+    add_veth((container, "eth0"), (lab.a, "port0"))
+    add_bridge(lab.a, "port0")
+    lab.a.run("ip", "address", "add", "198.19.0.1/24", "dev", "bridge0")
+    lab.a.run("sysctl", "-w", "net.ipv4.ip_forward=1")
+    rule = "type nat hook postrouting priority 100; oifname eth0 masquerade random;"
+    lab.a.run("nft", f"table ip t {{ chain c {{ {rule} }}; }}")
+    container.run("ip", "address", "add", "198.19.0.2/24", "dev", "eth0")
+    container.run("ip", "route", "add", "default", "via", "198.19.0.1")
+    return container
 
 
 def start_echo(lab, protocol, calls="from", wait="block", think_us=0, busy_us=0):

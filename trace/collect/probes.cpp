@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/probes.hpp"
 
-#include "trace/store/gaps.hpp"
+#include "trace/collect/causes.hpp"
+#include "trace/collect/timings.hpp"
 #include "user/system/libbpf_log.hpp"
 #include "user/system/process.hpp"
 
@@ -15,6 +16,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
 
 namespace wirelat {
 namespace {
@@ -39,6 +41,11 @@ constexpr auto calls = std::to_array<Call>({
     {SYS_epoll_wait, WL_CALL_WAIT},
 #endif
 });
+
+/// In the order of wl_skip.
+constexpr std::array<Reason, WL_SKIP_REASONS> skip_reasons{
+    gap::reordered_fragments, gap::unreadable, gap::no_send_call, gap::overlapping_calls,
+    gap::drops_unlisted,      gap::untimed,    gap::crowded_out,  gap::slow_unreported};
 
 void require_support()
 {
@@ -72,13 +79,38 @@ std::map<uint32_t, std::string> read_drop_reasons(const btf* kernel)
     return names;
 }
 
-Owned<probes_bpf, probes_bpf__destroy> load(const Scope& scope, bool with_kfuncs)
+void configure_timing(wl_timing_config& timing, const ProbeOptions& options)
+{
+    const SlowRule rule = options.slow_rule.value_or(SlowRule{});
+    timing.slow = rule.threshold;
+    timing.tallies = options.tallies != ProbeOptions::Tallies::none ? 1 : 0;
+    timing.tallies_in_detail = options.tallies == ProbeOptions::Tallies::by_pid_and_server ? 1 : 0;
+    timing.times_all = rule.every_message || timing.tallies != 0 ? 1 : 0;
+    std::ranges::fill(timing.bucket_bounds, never);
+    std::ranges::copy(bucket_bounds, timing.bucket_bounds);
+}
+
+void size_maps(const probes_bpf& skeleton, const ProbeOptions& options)
+{
+    const uint32_t mebibytes = options.sample ? 32 : 4;
+    bpf_map__set_max_entries(skeleton.maps.events,
+                             options.sample || options.slow_rule ? mebibytes << 20 : getpagesize());
+    if (options.tallies == ProbeOptions::Tallies::none)
+        for (bpf_map* map : {skeleton.maps.even_tallies, skeleton.maps.odd_tallies})
+            bpf_map__set_max_entries(map, 1);
+}
+
+Owned<probes_bpf, probes_bpf__destroy> load(const Scope& scope, const ProbeOptions& options,
+                                            bool with_kfuncs)
 {
     Owned<probes_bpf, probes_bpf__destroy> skeleton(probes_bpf__open());
     if (!skeleton)
         fail_to("open the probes");
 
     wl_probe_config& config = skeleton->rodata->config;
+    configure_timing(config.timing, options);
+    size_maps(*skeleton, options);
+    config.records = options.sample ? 1 : 0;
     config.scope = scope.get();
     config.pid_namespace = namespace_id("/proc/self/ns/pid");
     config.has_kfuncs = with_kfuncs ? 1 : 0;
@@ -126,12 +158,12 @@ struct Probes::Handles {
     std::vector<Owned<bpf_link, bpf_link__destroy>> links;
 };
 
-Probes::Probes(const Scope& scope, uint32_t sample, bool generic)
+Probes::Probes(const Scope& scope, const ProbeOptions& options)
     : handles_(std::make_unique<Handles>())
 {
     require_support();
-    auto& skeleton = handles_->skeleton = load(scope, has_kfuncs());
-    set_sample(sample);
+    auto& skeleton = handles_->skeleton = load(scope, options, has_kfuncs());
+    set_sample(options.sample.value_or(1));
     if (const Owned<btf, btf__free> kernel(btf__load_vmlinux_btf()); kernel)
         handles_->drop_reasons = read_drop_reasons(kernel.get());
 
@@ -141,10 +173,13 @@ Probes::Probes(const Scope& scope, uint32_t sample, bool generic)
                                   BPF_ANY),
               "filter by cgroup");
 
-    const auto take_one = [](void* self, void* data, size_t) noexcept {
+    const auto take_one = [](void* self, void* data, size_t size) noexcept {
         auto& probes = *static_cast<Probes*>(self);
-        probes.take(*static_cast<const wl_event*>(data));
-        return probes.backlog.is_full() ? -ENOBUFS : 0;
+        if (size == sizeof(wl_slow))
+            probes.slow.push_back(*static_cast<const wl_slow*>(data));
+        else
+            probes.take(*static_cast<const wl_event*>(data));
+        return probes.backlog.is_full() || probes.slow.size() >= slow_a_turn ? -ENOBUFS : 0;
     };
     const int ring = bpf_map__fd(skeleton->maps.events);
     handles_->events.reset(ring_buffer__new(ring, take_one, this, nullptr));
@@ -156,12 +191,12 @@ Probes::Probes(const Scope& scope, uint32_t sample, bool generic)
     handles_->wakeups = Descriptor(check(epoll_create1(EPOLL_CLOEXEC), action));
     epoll_event interest{.events = EPOLLIN | EPOLLET};
     check(epoll_ctl(handles_->wakeups.get(), EPOLL_CTL_ADD, ring, &interest), action);
-    attach(generic);
+    attach(options);
 }
 
 Probes::~Probes() = default;
 
-void Probes::attach(bool generic)
+void Probes::attach(const ProbeOptions& options)
 {
     const auto& programs = handles_->skeleton->progs;
     const auto keep = [&](bpf_link* link) {
@@ -182,17 +217,23 @@ void Probes::attach(bool generic)
     };
 
     // Whatever ends a state comes before what begins it, and both before what relies on it.
-    traces_driver_ = !generic && attach_if_there(programs.driver_doorbell, "wirelat_doorbell");
+    traces_driver_ =
+        !options.generic && attach_if_there(programs.driver_doorbell, "wirelat_doorbell");
     if (traces_driver_)
         attach_all({programs.driver_rx_frame, programs.driver_tx_frame, programs.driver_rx_irq});
-    attach_all({programs.poll_end,       programs.irq_exit,      programs.irq_enter,
-                programs.softirq_leave,  programs.softirq_enter, programs.softirq_raised,
-                programs.thread_switch,  programs.thread_waking, programs.xmit_exit,
-                programs.batch_dequeued, programs.xmit_enter,    programs.packet_dropped,
-                programs.tcp_segment,    programs.stack_receive, programs.receive_gro,
-                programs.receive_frags,  programs.receive_one,   programs.receive_listed,
-                programs.receive_queued, programs.xdp_receive,   programs.call_exit,
-                programs.call_enter,     programs.device_queue});
+    attach_all({programs.poll_end, programs.irq_exit, programs.irq_enter, programs.softirq_leave,
+                programs.softirq_enter, programs.softirq_raised, programs.thread_switch});
+    if (options.slow_rule)
+        attach_all({programs.thread_migrating});
+    if (options.sample || options.slow_rule)
+        attach_all({programs.xmit_exit, programs.batch_dequeued});
+    if (options.sample)
+        attach_all({programs.xdp_receive});
+    attach_all({programs.thread_waking, programs.xmit_enter, programs.packet_dropped,
+                programs.tcp_segment, programs.stack_receive, programs.receive_gro,
+                programs.receive_frags, programs.receive_one, programs.receive_listed,
+                programs.receive_queued, programs.call_exit, programs.call_enter,
+                programs.device_queue});
     if (attach_if_there(programs.ring_complete, "io_uring_complete") &&
         !attach_if_there(programs.ring_submit, "io_uring_submit_req"))
         attach_if_there(programs.ring_submit, "io_uring_submit_sqe");
@@ -262,19 +303,56 @@ void Probes::set_library_ports(std::span<const uint16_t> ports)
     std::atomic_ref(control.hellos_answered).store(hellos_);
 }
 
+void Probes::take_tallies(const std::function<void(const wl_tally_key&, const wl_tally&)>& visit)
+{
+    const probes_bpf& skeleton = *handles_->skeleton;
+    const uint32_t turn = std::atomic_ref(skeleton.data_control->control.tally_turn)++ % 2;
+
+    // A probe that began before the turn takes a microsecond to end.
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+
+    constexpr uint32_t batch = 64;
+    std::vector<wl_tally_key> keys(batch);
+    std::vector<wl_tally> tallies(batch);
+    const int map = bpf_map__fd(turn == 0 ? skeleton.maps.even_tallies : skeleton.maps.odd_tallies);
+    uint64_t position = 0;
+    for (void* from = nullptr;; from = &position) {
+        uint32_t count = batch;
+        const int result = bpf_map_lookup_and_delete_batch(map, from, &position, keys.data(),
+                                                           tallies.data(), &count, nullptr);
+        if (result != -ENOENT)
+            check(result, "read the probes' histograms");
+        for (uint32_t index = 0; index < count; index++)
+            visit(keys[index], tallies[index]);
+        if (result == -ENOENT)
+            break;
+    }
+
+    for (const uint8_t is_sent : {0, 1})
+        if (wl_tally& other = skeleton.bss->other_tallies[turn][is_sent]; other.total.sum != 0)
+            visit({.is_sent = is_sent}, std::exchange(other, {}));
+}
+
+std::string Probes::cgroup_name(uint64_t cgroup) const
+{
+    std::array<char, WL_CGROUP_NAME_BYTES + 1> name{};
+    bpf_map_lookup_elem(bpf_map__fd(handles_->skeleton->maps.cgroup_names), &cgroup, name.data());
+    return name.data();
+}
+
+SlowMessage Probes::explain(const wl_slow& message) const
+{
+    return find_cause(message, [this](uint64_t cgroup) { return cgroup_name(cgroup); });
+}
+
 Accounts Probes::accounts() const
 {
     auto& globals = *handles_->skeleton->bss;
     Accounts accounts{
-        .gaps = {
-            {gap::lost_events.name, read_counter(globals.lost_events)},
-            {gap::probe_skipped.name, count_skipped_runs(handles_->skeleton->obj)},
-            {gap::reordered_fragments.name,
-             read_counter(globals.skipped[WL_SKIP_FRAGMENTS_REORDERED])},
-            {gap::unreadable.name, read_counter(globals.skipped[WL_SKIP_UNREADABLE])},
-            {gap::no_send_call.name, read_counter(globals.skipped[WL_SKIP_NO_SEND_CALL])},
-            {gap::overlapping_calls.name, read_counter(globals.skipped[WL_SKIP_OVERLAPPING_CALLS])},
-            {gap::drops_unlisted.name, read_counter(globals.skipped[WL_SKIP_DROPS_UNLISTED])}}};
+        .gaps = {{gap::lost_events.name, read_counter(globals.lost_events)},
+                 {gap::probe_skipped.name, count_skipped_runs(handles_->skeleton->obj)}}};
+    for (size_t reason = 0; reason < skip_reasons.size(); reason++)
+        accounts.gaps[skip_reasons[reason].name] = read_counter(globals.skipped[reason]);
 
     const int drops = bpf_map__fd(handles_->skeleton->maps.drops);
     wl_drop_key key{};

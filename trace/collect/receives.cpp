@@ -16,29 +16,6 @@ constexpr size_t holes_kept = 256;
 /// More than any window, so that another connection's hole is seldom taken for ours.
 constexpr uint32_t farthest_hole = 1 << 26;
 
-/// Splits the time from when a packet was readable, by what its reader was doing.
-void split_reading(Nanos readable, const wl_event& call, Stages& stages)
-{
-    const Nanos returned = as_time(call.time);
-    const auto within = [&](uint64_t time) {
-        return std::clamp(as_time(time), readable, returned);
-    };
-
-    // A reader that was woken in poll or epoll is the kernel's until that call returns.
-    const Nanos runnable = within(call.since);
-    const Nanos resumed =
-        call.running < call.since ? runnable : within(std::max(call.running, call.until));
-    const Nanos copying = std::max(resumed, within(call.entered));
-
-    stages[receive_stage::wake_up] = resumed - runnable;
-    stages[receive_stage::copy] = returned - copying;
-
-    // Asleep in this very call, it was not busy: the kernel had yet to let it have the packet.
-    const Nanos asleep = runnable - std::min(runnable, within(call.entered));
-    stages[receive_stage::stack] += asleep;
-    stages[receive_stage::socket_queue] = (runnable - readable - asleep) + (copying - resumed);
-}
-
 } // namespace
 
 Receives::Receives(RecordingSink& sink, Flows& flows)
@@ -227,17 +204,9 @@ void Receives::store(const Arrival& arrival, const wl_event& call)
     message.flow = flows_.id_of(arrival.packet, call.flags, call.pid);
     message.nic = arrival.stamp;
 
-    // A reader on another CPU can be woken, or even done, before the poll has ended.
-    Nanos readable = arrival.readable != 0 ? arrival.readable : never;
-    if (as_time(call.since) >= arrival.seen)
-        readable = std::min(readable, as_time(call.since));
-    if (readable == never)
-        readable = as_time(call.entered);
-    readable = std::min(std::max(readable, arrival.seen), returned);
-
-    message.stages[receive_stage::to_poll] = arrival.seen - arrival.interrupt;
-    message.stages[receive_stage::stack] = readable - arrival.seen;
-    split_reading(readable, call, message.stages);
+    std::array<__u64, WL_STAGES> stages{};
+    wl_split_receive(arrival.interrupt, arrival.seen, arrival.readable, &call, stages.data());
+    std::ranges::copy(stages, message.stages.begin());
     sink_.add(message);
 }
 

@@ -2,6 +2,7 @@
 #include "trace/collect/record.hpp"
 
 #include "trace/collect/assembler.hpp"
+#include "trace/collect/causes.hpp"
 #include "trace/collect/governor.hpp"
 #include "trace/collect/probes.hpp"
 #include "trace/collect/stamp_rings.hpp"
@@ -25,6 +26,9 @@ constexpr Nanos checkpoint_interval = 500 * millisecond;
 
 /// A stamp is published a little after it is taken, or much later if its thread is preempted.
 constexpr Nanos settling_time = 200 * millisecond;
+
+/// Without --slower-than, the sampled messages that take longer are stored with their causes.
+constexpr Nanos usual_slow_threshold = 100 * microsecond;
 
 /// Few enough that no ring fills while they are stored.
 constexpr size_t events_a_turn = 4096;
@@ -52,7 +56,12 @@ Nanos wall_clock_offset()
     return best.second;
 }
 
-Session describe_session()
+SlowRule slow_rule(const RecordOptions& options)
+{
+    return {options.slower_than.value_or(usual_slow_threshold), options.slower_than.has_value()};
+}
+
+Session describe_session(const RecordOptions& options)
 {
     utsname system{};
     uname(&system);
@@ -62,7 +71,8 @@ Session describe_session()
             .boot_id = read_value("/proc/sys/kernel/random/boot_id"),
             .run = started,
             .started = started,
-            .wall_clock_offset = wall_clock_offset()};
+            .wall_clock_offset = wall_clock_offset(),
+            .slow_rule = slow_rule(options)};
 }
 
 /// Reads each name as soon as its process is heard of, since it may be gone when it is stored.
@@ -79,6 +89,12 @@ public:
         return entry->second;
     }
 
+    void learn(uint32_t pid, const std::string& name)
+    {
+        if ((*this)(pid).empty())
+            names_[pid] = name;
+    }
+
 private:
     std::unordered_map<uint32_t, std::string> names_;
 };
@@ -87,8 +103,10 @@ private:
 class Recorder {
 public:
     explicit Recorder(const RecordOptions& options)
-        : scope_(options.filters), probes_(scope_, options.sample.value_or(1), options.generic),
-          session_(describe_session()),
+        : scope_(options.filters), probes_(scope_, {.sample = options.sample.value_or(1),
+                                                    .generic = options.generic,
+                                                    .slow_rule = slow_rule(options)}),
+          session_(describe_session(options)),
           writer_(options.output, options.replace, options.max_bytes, session_),
           stamps_(scope_, session_.started),
           assembler_(writer_, probes_.traces_driver(), std::ref(names_)),
@@ -143,6 +161,7 @@ public:
     }
 
     [[nodiscard]] const RotatingWriter& writer() const { return writer_; }
+    [[nodiscard]] const CauseCounts& by_cause() const { return by_cause_; }
     [[nodiscard]] bool traces_driver() const { return probes_.traces_driver(); }
 
 private:
@@ -170,6 +189,23 @@ private:
                 names_(ring.backlog.events.back().pid);
         }
         return traced;
+    }
+
+    /// Returns how many there were.
+    size_t store_slow_messages()
+    {
+        const std::vector<wl_slow> found = std::exchange(probes_.slow, {});
+        for (const wl_slow& message : found) {
+            const wl_timeline& timeline = message.timeline;
+            names_.learn(timeline.owner.pid, text_of(timeline.owner.process));
+            SlowMessage slow = probes_.explain(message);
+            slow.flow = assembler_.flows.id_of({.flow = timeline.flow, .is_tcp = timeline.is_tcp},
+                                               timeline.serves != 0 ? WL_FLAG_SERVES : 0,
+                                               timeline.owner.pid);
+            writer_.add(slow);
+            by_cause_[static_cast<size_t>(slow.cause)]++;
+        }
+        return found.size();
     }
 
     void publish_library_ports()
@@ -203,8 +239,10 @@ private:
     /// Stores a turn's worth of the events up to `limit`. Returns true if there may be more.
     bool store(Nanos limit)
     {
-        size_t count = 0;
-        for (; count < events_a_turn; count++) {
+        size_t count = store_slow_messages();
+        const size_t most = count + events_a_turn;
+        const bool may_have_more_slow = count >= Probes::slow_a_turn;
+        for (; count < most; count++) {
             Backlog* backlog = earliest_backlog();
             if (backlog == nullptr || std::cmp_greater(backlog->events[0].time, limit)) {
                 advance_to(limit);
@@ -220,7 +258,7 @@ private:
         }
         if (count != 0 && writer_.is_full())
             writer_.rotate(stored_until_, accounts());
-        return count == events_a_turn;
+        return count == most || may_have_more_slow;
     }
 
     void advance_to(Nanos time)
@@ -245,6 +283,7 @@ private:
     std::deque<SampleStep> coming_samples_; ///< in force, but not yet for the events being stored
     Nanos stored_until_ = session_.started;
     std::optional<uint64_t> lost_by_ports_;
+    CauseCounts by_cause_{};
 };
 
 } // namespace
@@ -263,6 +302,8 @@ void run_record(const RecordOptions& options)
     const RotatingWriter& writer = recorder.writer();
     fmt::print(stderr, "recorded {} messages\n{}", format_count(writer.messages()),
                describe_accounts(recorder.accounts()));
+    if (options.slower_than)
+        fmt::print(stderr, "{}", describe_causes(recorder.by_cause(), *options.slower_than));
     if (writer.messages() == 0)
         fmt::print(stderr, "no program within the filters sent or received through a NIC\n");
     if (writer.rotations() != 0)

@@ -14,6 +14,7 @@ struct RecordOptions {
     std::optional<Nanos> time_limit;
     std::optional<uint32_t> sample; ///< none leaves it to a Governor
     uint64_t max_bytes = 1'000'000'000;
+    std::optional<Nanos> slower_than;
     bool generic = false;
     Filters filters;
 };

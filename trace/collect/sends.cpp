@@ -149,12 +149,8 @@ void Sends::on_stream_queued(const wl_event& event)
             return false;
         send.queued = queued;
         send.message.flow = flows_.id_of(event.message, send.flags, send.pid);
-
-        // It waited in the send buffer while its call slept, and after its call had returned.
-        const Nanos call = send.message.call;
-        const Nanos resumed = send.woken > call && send.woken < queued ? send.woken : call;
         send.message.stages[send_stage::buffer] =
-            resumed - call + std::max<Nanos>(queued - send.returned, 0);
+            as_time(wl_time_in_send_buffer(send.message.call, send.woken, send.returned, queued));
         return false;
     });
 }

@@ -30,10 +30,16 @@ constexpr Reason never_read{"never_read", "arrived, but not read within the filt
 constexpr Reason identical{"identical", "read while an identical packet was also waiting"};
 constexpr Reason drops_unlisted{"drops_unlisted",
                                 "dropped by the kernel, past the kinds that are listed"};
+constexpr Reason untimed{"untimed", "not timed in the kernel, which missed a step or saw a twin"};
+constexpr Reason crowded_out{"crowded_out",
+                             "steps that gave way to newer ones in the kernel's tables"};
+constexpr Reason slow_unreported{"slow_unreported",
+                                 "slow messages that came too fast to be reported"};
 
 inline constexpr std::array all{lost_events, probe_skipped, evicted,           reordered_fragments,
                                 unreadable,  no_send_call,  overlapping_calls, never_queued,
-                                no_arrival,  never_read,    identical,         drops_unlisted};
+                                no_arrival,  never_read,    identical,         drops_unlisted,
+                                untimed,     crowded_out,   slow_unreported};
 
 } // namespace gap
 } // namespace wirelat

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/sampling.h"
+#include "bpf/stages.h"
 #include "user/system/address.hpp"
 #include "user/system/clock.hpp"
 
@@ -70,10 +71,23 @@ struct NicStamp {
 
 // What Message::stages holds. They add up to the time between the call and the NIC stamp.
 namespace send_stage {
-enum Index : uint8_t { stack, buffer, qdisc, driver, count };
+enum Index : uint8_t {
+    stack = WL_SEND_STACK,
+    buffer = WL_SEND_BUFFER,
+    qdisc = WL_SEND_QDISC,
+    driver = WL_SEND_DRIVER,
+    count
+};
 }
 namespace receive_stage {
-enum Index : uint8_t { to_poll, stack, socket_queue, wake_up, copy, count };
+enum Index : uint8_t {
+    to_poll = WL_RECEIVE_TO_POLL,
+    stack = WL_RECEIVE_STACK,
+    socket_queue = WL_RECEIVE_SOCKET_QUEUE,
+    wake_up = WL_RECEIVE_WAKE_UP,
+    copy = WL_RECEIVE_COPY,
+    count = WL_STAGES
+};
 }
 
 using Stages = std::array<Nanos, receive_stage::count>;

@@ -70,7 +70,8 @@ CLI::Option* add_time_limit(CLI::App& command, Target& target, const std::string
 
 /// Builds a command line with `define` and runs it. Exits 2 on bad usage and 1 on failure.
 template <typename Define>
-int run_program(const char* name, int argc, char** argv, Define define) noexcept
+int run_program(const char* name, int argc, char** argv, Define define,
+                bool needs_subcommand = true) noexcept
 {
     try {
         CLI::App program("", name);
@@ -82,7 +83,7 @@ int run_program(const char* name, int argc, char** argv, Define define) noexcept
         } catch (const CLI::ParseError& error) {
             return program.exit(error) == 0 ? 0 : 2;
         }
-        if (program.get_subcommands().empty()) {
+        if (needs_subcommand && program.get_subcommands().empty()) {
             fmt::print(stderr, "{}", program.help());
             return 2;
         }
