@@ -385,6 +385,9 @@ u16 wirelat_phy_advertisement(const struct wirelat_link_request *request);
 bool wirelat_phy_is_hung(struct wirelat *wl);
 
 /* wirelat_rx.c */
+u32 wirelat_rx_completed_seq(const struct wirelat_rx *rx);
+
+/* wirelat_rx_setup.c */
 int wirelat_rx_init(struct wirelat_queue *q);
 int wirelat_rx_register(struct wirelat_queue *q, struct xdp_rxq_info *rxq,
 			enum xdp_mem_type type, void *allocator);
@@ -394,7 +397,6 @@ u32 wirelat_rx_buffer_len(const struct wirelat *wl);
 void wirelat_rx_start(struct wirelat_queue *q);
 void wirelat_rx_stop(struct wirelat_queue *q);
 void wirelat_rx_drain(struct wirelat_queue *q);
-u32 wirelat_rx_completed_seq(const struct wirelat_rx *rx);
 
 /* wirelat_stats.c */
 void wirelat_stats_collect(struct wirelat *wl);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Receive. One loop serves both pages and UMEM frames, and is compiled once for
- * each: @xsk is a constant wherever it appears here.
+/* The RX poll, which delivers frames to XDP and the stack. One loop serves both
+ * pages and UMEM frames, and is compiled once for each: @xsk is a constant
+ * wherever it appears here.
  */
 
 #include <linux/bpf_trace.h>
@@ -13,130 +14,11 @@
 /* So many buffers share one write of the tail. */
 #define WIRELAT_RX_REFILL_BATCH 16
 /* Shorter frames are copied, or each would charge its socket a whole page. */
-#define WIRELAT_RX_COPYBREAK  256
-#define WIRELAT_RX_POOL_PAGES 1024
+#define WIRELAT_RX_COPYBREAK 256
 
 /* Work that a poll puts off until its last frame. */
 #define WIRELAT_FLUSH_TX       BIT(0)
 #define WIRELAT_FLUSH_REDIRECT BIT(1)
-
-static u32 wirelat_rx_posted(const struct wirelat_rx *rx)
-{
-	return rx->next_to_use - rx->next_to_clean;
-}
-
-/* One descriptor stays empty, or a full ring would look like an empty one. */
-static u32 wirelat_rx_unused(const struct wirelat_rx *rx)
-{
-	return rx->mask - wirelat_rx_posted(rx);
-}
-
-static void wirelat_rx_post(union wirelat_rx_desc *desc, dma_addr_t dma)
-{
-	desc->posted.addr = cpu_to_le64(dma);
-	desc->posted.zero = 0;
-}
-
-static u32 wirelat_rx_post_pages(struct wirelat_rx *rx, u32 first, u32 count)
-{
-	u32 i;
-
-	for (i = first; i < first + count; i++) {
-		struct page *page = page_pool_dev_alloc_pages(rx->page_pool);
-
-		if (unlikely(!page)) {
-			wirelat_rx_count(rx, WIRELAT_RX_ALLOC_FAILED, 1);
-			break;
-		}
-
-		rx->pages[i] = page;
-		wirelat_rx_post(&rx->descs[i], page_pool_get_dma_addr(page) +
-						       WIRELAT_RX_HEADROOM);
-	}
-
-	return i - first;
-}
-
-static u32 wirelat_rx_post_xsk(struct wirelat_rx *rx, u32 first, u32 count)
-{
-	union wirelat_rx_desc *descs = &rx->descs[first];
-	struct xdp_buff **buffs = &rx->xsk_buffs[first];
-
-	count = xsk_buff_alloc_batch(rx->xsk_pool, buffs, count);
-	for (u32 i = 0; i < count; i++)
-		wirelat_rx_post(&descs[i], xsk_buff_xdp_get_dma(buffs[i]));
-
-	return count;
-}
-
-static void wirelat_rx_handle_shortage(struct wirelat_rx *rx)
-{
-	struct xsk_buff_pool *pool = rx->xsk_pool;
-
-	/* Above a quarter, the next interrupt refills in time. */
-	if (pool && xsk_uses_need_wakeup(pool)) {
-		if (wirelat_rx_posted(rx) <= rx->mask / 4)
-			xsk_set_rx_need_wakeup(pool);
-		else
-			xsk_clear_rx_need_wakeup(pool);
-	}
-
-	/* No interrupt will come, and perhaps no wakeup: the application may
-	 * have read the flag just before it was set, or not use it. Staying in
-	 * the poll would burn a CPU for as long as the application likes.
-	 */
-	if (wirelat_rx_posted(rx) < rx->min_posted) {
-		wirelat_rx_count(rx, WIRELAT_RX_STARVED, 1);
-		mod_timer(&rx->refill_timer, jiffies + 1);
-	}
-}
-
-static void wirelat_rx_refill(struct wirelat_rx *rx)
-{
-	u32 before = rx->next_to_use;
-	u32 count;
-
-	do {
-		u32 first = rx->next_to_use & rx->mask;
-
-		count = min(wirelat_rx_unused(rx), rx->mask + 1 - first);
-		if (rx->xsk_pool)
-			count = wirelat_rx_post_xsk(rx, first, count);
-		else
-			count = wirelat_rx_post_pages(rx, first, count);
-		rx->next_to_use += count;
-	} while (count && wirelat_rx_unused(rx));
-
-	/* writel() orders the descriptors before the tail. */
-	if (rx->next_to_use != before)
-		writel(rx->next_to_use & rx->mask, rx->regs + WL_RING_TAIL);
-
-	wirelat_rx_handle_shortage(rx);
-}
-
-static void wirelat_rx_refill_timer(struct timer_list *timer)
-{
-	struct wirelat_rx *rx = from_timer(rx, timer, refill_timer);
-
-	napi_schedule(&rx->napi);
-}
-
-/* Frees the ring's oldest buffers unseen. */
-static void wirelat_rx_discard(struct wirelat_rx *rx, u32 count)
-{
-	while (count--) {
-		u32 index = rx->next_to_clean++ & rx->mask;
-
-		if (rx->xsk_pool) {
-			/* A frame's flags are otherwise left from its last use. */
-			xsk_buff_set_size(rx->xsk_buffs[index], 0);
-			xsk_buff_free(rx->xsk_buffs[index]);
-		} else {
-			page_pool_put_full_page(rx->page_pool, rx->pages[index],
-						false);
-		}
-	}
-}
 
 static u16 wirelat_rx_vlan_tag(const struct wirelat_rx *rx)
 {
@@ -262,8 +144,7 @@ static void wirelat_rx_pass(struct wirelat_queue *q, struct xdp_buff *xdp,
 	}
 	if (stripped)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q),
-				       le16_to_cpu(wirelat_rx_current(rx)
-							   ->done.vlan));
+				       wirelat_rx_vlan_tag(rx));
 	wirelat_rx_offloads(rx, skb, netdev->features);
 	skb_record_rx_queue(skb, q->index);
 	skb->protocol = eth_type_trans(skb, netdev);
@@ -458,7 +339,7 @@ static __always_inline int wirelat_rx_clean(struct wirelat_queue *q, bool xsk,
 	return done;
 }
 
-static int wirelat_rx_poll(struct napi_struct *napi, int budget)
+int wirelat_rx_poll(struct napi_struct *napi, int budget)
 {
 	struct wirelat_queue *q = container_of(napi, typeof(*q), rx.napi);
 	struct wirelat_rx *rx = &q->rx;
@@ -489,146 +370,4 @@ static int wirelat_rx_poll(struct napi_struct *napi, int budget)
 	}
 
 	return done;
-}
-
-int wirelat_rx_init(struct wirelat_queue *q)
-{
-	struct device *dev = &q->wl->pdev->dev;
-	struct wirelat_rx *rx = &q->rx;
-
-	rx->pages = devm_kcalloc(dev, WIRELAT_MAX_DESCS, sizeof(*rx->pages),
-				 GFP_KERNEL);
-	rx->descs = dmam_alloc_coherent(dev, WIRELAT_MAX_DESCS * WL_DESC_LEN,
-					&rx->dma, GFP_KERNEL);
-	if (!rx->pages || !rx->descs)
-		return -ENOMEM;
-
-	rx->regs = q->wl->regs + WL_RX_RING(q->index);
-	u64_stats_init(&rx->syncp);
-	timer_setup(&rx->refill_timer, wirelat_rx_refill_timer, 0);
-	netif_napi_add(q->wl->netdev, &rx->napi, wirelat_rx_poll);
-
-	return 0;
-}
-
-/* Tells XDP of one kind of buffer. xdp_rxq_info_unreg() undoes it. */
-int wirelat_rx_register(struct wirelat_queue *q, struct xdp_rxq_info *rxq,
-			enum xdp_mem_type type, void *allocator)
-{
-	/* A program may grow a fragment to the end of its page. */
-	u32 frag_size = type == MEM_TYPE_PAGE_POOL ? PAGE_SIZE : 0;
-	int err;
-
-	/* Sockets learn from here which NAPI instance to busy-poll. */
-	err = __xdp_rxq_info_reg(rxq, q->wl->netdev, q->index,
-				 q->rx.napi.napi_id, frag_size);
-	if (err)
-		return err;
-
-	err = xdp_rxq_info_reg_mem_model(rxq, type, allocator);
-	if (err)
-		xdp_rxq_info_unreg(rxq);
-
-	return err;
-}
-
-int wirelat_rx_open(struct wirelat_queue *q)
-{
-	struct device *dev = &q->wl->pdev->dev;
-	/* Always fit for XDP_TX, so that attaching a program changes nothing. */
-	struct page_pool_params params = {
-		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV,
-		.pool_size = WIRELAT_RX_POOL_PAGES,
-		.nid = dev_to_node(dev),
-		.dev = dev,
-		.dma_dir = DMA_BIDIRECTIONAL,
-		.offset = WIRELAT_RX_HEADROOM,
-		.max_len = WIRELAT_RX_PAGE_ROOM,
-	};
-	struct wirelat_rx *rx = &q->rx;
-	int err;
-
-	wirelat_page_pool_set_owner(&params, &rx->napi);
-	rx->page_pool = page_pool_create(&params);
-	if (IS_ERR(rx->page_pool))
-		return PTR_ERR(rx->page_pool);
-
-	err = wirelat_rx_register(q, &rx->page_rxq, MEM_TYPE_PAGE_POOL,
-				  rx->page_pool);
-	if (err)
-		page_pool_destroy(rx->page_pool);
-
-	return err;
-}
-
-void wirelat_rx_close(struct wirelat_queue *q)
-{
-	xdp_rxq_info_unreg(&q->rx.page_rxq);
-	page_pool_destroy(q->rx.page_pool);
-}
-
-/* The NIC knows nothing of the MTU. What keeps it inside a buffer is one of:
- *  - without long packets, it discards what exceeds WL_RX_SHORT_LEN before any
- *    DMA, so it may be told of 2048 bytes where there are fewer;
- *  - otherwise, it is told of no more than the smallest buffer holds.
- */
-u32 wirelat_rx_buffer_len(const struct wirelat *wl)
-{
-	u32 room = WL_RX_BUFFER_MAX;
-
-	for (int i = 0; i < wl->queue_count; i++)
-		room = min(room, wirelat_rx_room(&wl->queues[i].rx));
-
-	if (!wirelat_is_jumbo(wl) && room >= WL_RX_SHORT_LEN)
-		return WL_RX_BUFFER_DEFAULT;
-
-	return round_down(room, WL_RX_BUFFER_UNIT);
-}
-
-static void wirelat_rx_set_limits(struct wirelat_queue *q)
-{
-	struct wirelat *wl = q->wl;
-	struct wirelat_rx *rx = &q->rx;
-	u32 longest = wirelat_is_jumbo(wl) ? WL_RX_LONG_LEN : WL_RX_SHORT_LEN;
-
-	rx->min_posted = DIV_ROUND_UP(longest, wl->rx_buffer_len);
-
-	/* wirelat_xdp.c holds the MTU to this for whoever takes no fragments. */
-	rx->linear = wirelat_frame_len(wl) <= wirelat_rx_room(rx);
-	rx->max_len = max_t(u32, wirelat_frame_len(wl), WL_RX_SHORT_LEN);
-	if (rx->linear)
-		rx->max_len = min(rx->max_len, wirelat_rx_room(rx));
-}
-
-void wirelat_rx_start(struct wirelat_queue *q)
-{
-	struct wirelat_rx *rx = &q->rx;
-	u32 size = q->wl->rx_descs;
-
-	wirelat_rx_set_limits(q);
-
-	/* The NIC begins at descriptor 0, and frame numbers must keep rising. */
-	rx->mask = size - 1;
-	rx->next_to_clean = round_up(rx->next_to_clean, size);
-	rx->next_to_use = rx->next_to_clean;
-	wirelat_hw_set_ring(rx->regs, rx->dma, size);
-
-	/* The first poll fills the ring and unmasks the vector. */
-	napi_enable(&rx->napi);
-	local_bh_disable();
-	napi_schedule(&rx->napi);
-	local_bh_enable();
-}
-
-void wirelat_rx_stop(struct wirelat_queue *q)
-{
-	napi_disable(&q->rx.napi);
-	del_timer_sync(&q->rx.refill_timer);
-	WRITE_ONCE(q->rx.polling, false);
-}
-
-/* Frees the posted buffers, once the NIC can no longer write to them. */
-void wirelat_rx_drain(struct wirelat_queue *q)
-{
-	wirelat_rx_discard(&q->rx, wirelat_rx_posted(&q->rx));
 }

@@ -16,6 +16,17 @@ wirelat_rx_desc(const struct wirelat_rx *rx, u32 position)
 	return &rx->descs[position & rx->mask];
 }
 
+static inline u32 wirelat_rx_posted(const struct wirelat_rx *rx)
+{
+	return rx->next_to_use - rx->next_to_clean;
+}
+
+/* One descriptor stays empty, or a full ring would look like an empty one. */
+static inline u32 wirelat_rx_unused(const struct wirelat_rx *rx)
+{
+	return rx->mask - wirelat_rx_posted(rx);
+}
+
 /* The last descriptor of the frame being delivered, which describes it all. */
 static inline const union wirelat_rx_desc *
 wirelat_rx_current(const struct wirelat_rx *rx)
@@ -84,10 +95,18 @@ static __always_inline void wirelat_rx_recycle(struct wirelat_rx *rx, bool xsk,
 					 virt_to_page(xdp->data));
 }
 
+/* wirelat_rx.c */
+int wirelat_rx_poll(struct napi_struct *napi, int budget);
+
 /* wirelat_rx_frags.c */
 void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count);
 struct xdp_buff *wirelat_rx_copy_out(struct wirelat_rx *rx,
 				     struct xdp_buff *xdp,
 				     struct xdp_buff *copy);
+
+/* wirelat_rx_refill.c */
+void wirelat_rx_refill(struct wirelat_rx *rx);
+void wirelat_rx_refill_timer(struct timer_list *timer);
+void wirelat_rx_discard(struct wirelat_rx *rx, u32 count);
 
 #endif /* WIRELAT_RX_H */
