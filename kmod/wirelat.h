@@ -4,7 +4,7 @@
  * Who may touch what:
  *  - an RX ring belongs to the owner of its NAPI instance;
  *  - a TX ring, which the stack, XDP and AF_XDP share, is filled and cleaned
- *    under its netdev queue's lock;
+ *    under its netdev queue's lock, which an interrupt handler may only try;
  *  - the PHY belongs to the link work, and to RTNL while that is stopped;
  *  - everything else is configuration, under RTNL.
  *
@@ -359,6 +359,7 @@ int wirelat_irq_request(struct wirelat *wl);
 void wirelat_irq_free(struct wirelat *wl);
 void wirelat_irq_configure(struct wirelat *wl);
 void wirelat_irq_throttle(struct wirelat *wl);
+void wirelat_irq_unmask_tx(struct wirelat_queue *q);
 void wirelat_irq_unmask_link(struct wirelat *wl);
 void wirelat_irq_sync_link(struct wirelat *wl);
 
@@ -417,6 +418,7 @@ void wirelat_tx_start(struct wirelat_queue *q);
 void wirelat_tx_stop(struct wirelat_queue *q);
 void wirelat_tx_drain(struct wirelat_queue *q);
 int wirelat_tx_service(struct wirelat_queue *q, int budget);
+bool wirelat_tx_needs_poll(struct wirelat_queue *q);
 bool wirelat_tx_is_stuck(struct wirelat_queue *q);
 
 /* wirelat_tx_skb.c */

@@ -65,11 +65,21 @@ static irqreturn_t wirelat_rx_irq(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
+/* While a socket busy-polls, the vector stays masked. */
+void wirelat_irq_unmask_tx(struct wirelat_queue *q)
+{
+	if (!READ_ONCE(q->rx.polling))
+		wirelat_write(q->wl, WL_IMS, READ_ONCE(q->tx.cause));
+}
+
 static irqreturn_t wirelat_tx_irq(int irq, void *data)
 {
 	struct wirelat_queue *q = data;
 
-	napi_schedule_irqoff(&q->tx.napi);
+	if (wirelat_tx_needs_poll(q))
+		napi_schedule_irqoff(&q->tx.napi);
+	else
+		wirelat_irq_unmask_tx(q);
 
 	return IRQ_HANDLED;
 }

@@ -3,6 +3,9 @@
 
 #include "wirelat_tx.h"
 
+/* So many descriptors hold a lone skb, with its context and a fragment or two. */
+#define WIRELAT_TX_IRQ_DESCS 4
+
 struct wirelat_tx_totals {
 	u32 packets;
 	u32 bytes;
@@ -73,7 +76,7 @@ static bool wirelat_tx_can_release(const struct wirelat_tx *tx, int budget)
 	if (tx->next_to_clean == tx->next_to_use)
 		return false;
 
-	/* In netpoll's context only skbs can be freed. */
+	/* In an interrupt, as under netpoll, only skbs can be freed. */
 	if (unlikely(!budget) && job->kind != WIRELAT_TX_KIND_SKB)
 		return false;
 
@@ -108,30 +111,53 @@ static void wirelat_tx_clean(struct wirelat_queue *q, int budget)
 }
 
 /* Reaps completions and sends what the zero-copy socket has queued. Whatever
- * does not fit goes with a later completion. Needs softirqs disabled; a @budget
- * of 0 means netpoll.
+ * does not fit goes with a later completion, so whoever reaps must also send.
  */
+static void wirelat_tx_advance(struct wirelat_queue *q, int budget)
+{
+	wirelat_tx_clean(q, budget);
+	if (q->tx.xsk_pool && budget)
+		wirelat_tx_send_xsk(q);
+}
+
+/* Needs softirqs disabled, or a @budget of 0, which suits any context. */
 int wirelat_tx_service(struct wirelat_queue *q, int budget)
 {
 	struct wirelat_tx *tx = &q->tx;
 	int err = 0;
 
-	/* netpoll may have interrupted the lock's holder. */
+	/* The caller may have interrupted the lock's holder. */
 	if (likely(budget))
 		__netif_tx_lock(tx->txq, smp_processor_id());
 	else if (!__netif_tx_trylock(tx->txq))
 		return -EBUSY;
 
-	if (likely(tx->running)) {
-		wirelat_tx_clean(q, budget);
-		if (tx->xsk_pool && budget)
-			wirelat_tx_send_xsk(q);
-	} else {
+	if (likely(tx->running))
+		wirelat_tx_advance(q, budget);
+	else
 		err = -ENETDOWN;
-	}
 	__netif_tx_unlock(tx->txq);
 
 	return err;
+}
+
+static u32 wirelat_tx_in_flight(const struct wirelat_tx *tx)
+{
+	return READ_ONCE(tx->next_to_use) - READ_ONCE(tx->next_to_clean);
+}
+
+/* For the TX vector's handler. A poll costs more than releasing a lone skb, and
+ * a wakeup may have left nothing to release.
+ */
+bool wirelat_tx_needs_poll(struct wirelat_queue *q)
+{
+	u32 descs = wirelat_tx_in_flight(&q->tx);
+
+	/* Without SMP, a trylock succeeds even against the lock's holder. */
+	if (!descs || descs > WIRELAT_TX_IRQ_DESCS || !IS_ENABLED(CONFIG_SMP))
+		return descs;
+
+	return wirelat_tx_service(q, 0) || wirelat_tx_in_flight(&q->tx);
 }
 
 static int wirelat_tx_poll(struct napi_struct *napi, int budget)
@@ -140,9 +166,8 @@ static int wirelat_tx_poll(struct napi_struct *napi, int budget)
 
 	wirelat_tx_service(q, budget);
 
-	/* While a socket busy-polls, the vector stays masked. */
-	if (budget && napi_complete_done(napi, 0) && !READ_ONCE(q->rx.polling))
-		wirelat_write(q->wl, WL_IMS, q->tx.cause);
+	if (budget && napi_complete_done(napi, 0))
+		wirelat_irq_unmask_tx(q);
 
 	return 0;
 }
@@ -156,8 +181,8 @@ bool wirelat_tx_is_stuck(struct wirelat_queue *q)
 	bool pending, stuck;
 
 	__netif_tx_lock_bh(tx->txq);
-	wirelat_tx_clean(q, NAPI_POLL_WEIGHT);
-	pending = tx->next_to_clean != tx->next_to_use;
+	wirelat_tx_advance(q, NAPI_POLL_WEIGHT);
+	pending = wirelat_tx_in_flight(tx);
 	stuck = pending && (tx->waiting || !netif_carrier_ok(q->wl->netdev));
 	tx->waiting = pending;
 	__netif_tx_unlock_bh(tx->txq);

@@ -9,10 +9,14 @@ from testbed import BUILD, ROOT, Testbed
 from testbed import run as run_command
 
 # NIC a stays on our driver, as the same peer for both. One queue, since e1000e has only one.
+# Neighbours are fixed, since one that awaits confirmation takes the stack's slow path.
 GUEST = """
+know() {
+    ip -n $1 neighbour replace 198.18.0.$2 lladdr 02:00:00:00:00:0$2 dev eth0
+}
 measure() {
     ip netns exec b sysctl -qw net.ipv6.conf.eth0.disable_ipv6=1
-    ip -n b neighbour add 198.18.0.9 lladdr 02:00:00:00:00:09 dev eth0
+    know a 2; know b 1; know b 9
     ip netns exec b ping -q -c1 -w10 198.18.0.1 >/dev/null
     "$0" "$1"
 }
