@@ -229,7 +229,8 @@ exception:
 	trace_xdp_exception(q->wl->netdev, prog, action);
 	wirelat_rx_count(rx, WIRELAT_RX_XDP_ERRORS, 1);
 
-	return 0;
+	/* A broadcast that fails halfway has queued some of its copies. */
+	return action == XDP_REDIRECT ? WIRELAT_FLUSH_REDIRECT : 0;
 }
 
 /* Returns the status of the descriptor at @position, or 0 if it is not done. */

@@ -5,6 +5,8 @@
 
 /* So many of a socket's descriptors make one job. */
 #define WIRELAT_TX_XSK_BATCH 32
+/* The stack and XDP wait for the ring's lock during at most so many jobs. */
+#define WIRELAT_TX_XSK_JOBS 8
 
 /* With @ours, the page is one that our page pool keeps mapped. */
 static int wirelat_tx_post_piece(struct wirelat_queue *q, bool ours,
@@ -95,20 +97,17 @@ int wirelat_xdp_xmit(struct net_device *netdev, int n,
 
 	q = &wl->queues[cpu % READ_ONCE(wl->queue_count)];
 	__netif_tx_lock(q->tx.txq, cpu);
-	if (unlikely(!q->tx.running))
-		goto unlock;
-
-	if (likely(netif_carrier_ok(netdev))) {
+	if (likely(q->tx.running && netif_carrier_ok(netdev))) {
 		for (sent = 0; sent < n; sent++)
 			if (wirelat_tx_post_frame(q, false, frames[sent]))
 				break;
 		wirelat_tx_count(&q->tx, WIRELAT_TX_XDP_XMIT, sent);
-	}
 
-	/* Also without a carrier: an earlier call may have left it to this one. */
-	if (flags & XDP_XMIT_FLUSH)
+		/* Even without XDP_XMIT_FLUSH. The call that has it never comes
+		 * if the devmap's program drops all of the last bulk.
+		 */
 		wirelat_tx_doorbell(q);
-unlock:
+	}
 	__netif_tx_unlock(q->tx.txq);
 
 	return sent;
@@ -193,9 +192,12 @@ void wirelat_tx_send_xsk(struct wirelat_queue *q)
 	if (unlikely(!netif_carrier_ok(q->wl->netdev)))
 		return;
 
-	while (wirelat_tx_xsk_room(&q->tx) >= ARRAY_SIZE(buffer)) {
+	for (int i = 0; i < WIRELAT_TX_XSK_JOBS; i++) {
 		struct xdp_desc *descs = buffer;
 		u32 count;
+
+		if (wirelat_tx_xsk_room(&q->tx) < ARRAY_SIZE(buffer))
+			break;
 
 		count = wirelat_xsk_tx_peek(q->tx.xsk_pool, &descs,
 					    ARRAY_SIZE(buffer));

@@ -54,12 +54,15 @@ class BpfObject:
     def attach(self, program: str) -> None:
         self._links.append(_pointer_from("bpf_program__attach", self._program(program)))
 
+    def descriptor(self, program: str) -> int:
+        return libbpf.bpf_program__fd(self._program(program))
+
     def set_native_xdp(self, ifindex: int, program: str | None) -> None:
-        fd = libbpf.bpf_program__fd(self._program(program)) if program else -1
+        fd = self.descriptor(program) if program else -1
         checked(libbpf.bpf_xdp_attach(ifindex, fd, XDP_FLAGS_DRV_MODE, None))
 
-    def store(self, name: str, key: int, value: int) -> None:
-        entry = ctypes.byref(c_int(key)), ctypes.byref(c_int(value))
+    def store(self, name: str, key: int, *value: int) -> None:
+        entry = ctypes.byref(c_int(key)), (c_int * len(value))(*value)
         checked(libbpf.bpf_map_update_elem(self._map(name), *entry, ctypes.c_uint64(0)))
 
     def drain(self, name: str, size: int) -> Iterator[bytes]:

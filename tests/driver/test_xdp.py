@@ -1,8 +1,11 @@
 """Each XDP action, on frames in pages and in a UMEM."""
 
+from contextlib import closing
+
 import pytest
 
 from .frames import WRAPPER_LEN, Request, frame, mixed_frames, turned_around
+from .native import BpfObject
 from .nic import Nic
 
 # More than a ring or a UMEM holds, so a UMEM frame that is not recycled ends the traffic.
@@ -45,6 +48,24 @@ def test_send_back(a: Nic, xdp_b: Nic, verdict: Request, counter: str) -> None:
         a.send(*frames)
         assert sorted(a.receive(BURST)) == sorted(map(turned_around, frames))
     assert xdp_b.counters()[counter] - before == MANY
+
+
+def test_redirects_leave_though_a_devmap_drops_the_last_bulk(a: Nic, b: Nic) -> None:
+    a.set("promisc on", undo="promisc off")
+    # Any other frame from b would ring the doorbell for these too.
+    b.cleanup.callback(b.host.run, "tc", "qdisc", "del", "dev", "eth0", "root")
+    b.host.run("tc", "qdisc", "add", "dev", "eth0", "root", "pfifo", "limit", "0")
+    sender = a.open_xsk()
+    egress = b.cleanup.enter_context(closing(BpfObject("driver_egress")))
+    b.cleanup.callback(b.set_xdp, None)
+    with b.host.inside():
+        egress.store("devices", 0, b.ifindex, egress.descriptor("at_egress"))
+        egress.set_native_xdp(b.ifindex, "to_device")
+
+    # One poll sees them all, and the core hands over 16 frames at a time.
+    bulk = mixed_frames(Request.PASS, 16)
+    sender.send(*bulk, frame(Request.DROP))
+    assert a.receive(len(bulk)) == bulk
 
 
 def test_swapping_programs_loses_no_frame(a: Nic, b: Nic) -> None:
