@@ -21,10 +21,10 @@
 #define PCI_IRQ_INTX PCI_IRQ_LEGACY
 #endif
 
-/* Zero-copy frames in several buffers need the core to hand over whole frames
- * for TX, and to keep room for the shared info at the end of an RX buffer.
+/* Zero-copy frames in several buffers need the core to keep room for the shared
+ * info at the end of an RX buffer.
  */
-#if defined(HAVE_XSK_BOUNDED_BATCH) && defined(HAVE_XSK_TAILROOM)
+#ifdef HAVE_XSK_TAILROOM
 #define HAVE_XSK_FRAGS
 #endif
 
@@ -152,6 +152,18 @@ static inline bool wirelat_xsk_continues(const struct xdp_desc *desc)
 #endif
 }
 
+/* Whether the chunk is among the pool's free ones or a frame's fragments. */
+static inline bool wirelat_xsk_is_listed(struct xdp_buff *xdp)
+{
+#ifdef HAVE_XSK_FRAGS
+	struct xdp_buff_xsk *chunk = container_of(xdp, typeof(*chunk), xdp);
+
+	return !list_empty(&chunk->list_node);
+#else
+	return false;
+#endif
+}
+
 static inline void wirelat_xsk_add_frag(struct xdp_buff *frag)
 {
 #ifdef HAVE_XSK_FRAGS
@@ -189,20 +201,13 @@ static inline bool wirelat_redirects_to_xsk(void)
 #endif
 }
 
-/* Takes up to @max descriptors from the pool's sockets, and points @descs at
- * them. It must come pointing at room for @max, which not every kernel needs.
- */
-#ifdef HAVE_XSK_BOUNDED_BATCH
 #define WIRELAT_XSK_MAX_INVALID 256
 
-static inline u32 wirelat_xsk_tx_peek(struct xsk_buff_pool *pool,
-				      struct xdp_desc **descs, u32 max)
+/* Takes up to @max descriptors from the pool's sockets into @batch. */
+static inline u32 wirelat_xsk_tx_fetch(struct xsk_buff_pool *pool,
+				       struct xdp_desc *batch, u32 max)
 {
-	struct xdp_desc *batch = READ_ONCE(pool->tx_descs);
 	u32 count, tries = WIRELAT_XSK_MAX_INVALID;
-
-	if (!batch)
-		return 0;
 
 	/* A batch ends at an invalid descriptor. If that was its first, only
 	 * the overwritten entry tells it from an empty ring, and no completion
@@ -215,26 +220,35 @@ static inline u32 wirelat_xsk_tx_peek(struct xsk_buff_pool *pool,
 	} while (!count && (batch->addr != U64_MAX || batch->len != U32_MAX) &&
 		 --tries);
 
-	*descs = batch;
-
 	return count;
 }
-#else
-/* The batch call would overrun pool->tx_descs, which is only as long as the
- * first TX ring of the sockets that share the pool.
+
+/* Takes up to @max descriptors, and points @descs at them. It must come
+ * pointing at room for @max, which not every kernel needs.
  */
 static inline u32 wirelat_xsk_tx_peek(struct xsk_buff_pool *pool,
 				      struct xdp_desc **descs, u32 max)
 {
-	u32 count = 0;
+	struct xdp_desc *array = READ_ONCE(pool->tx_descs);
+	u32 count;
 
-	while (count < max && xsk_tx_peek_desc(pool, &(*descs)[count]))
-		count++;
-	if (count)
-		xsk_tx_release(pool);
+	if (!array)
+		return 0;
+
+#ifdef HAVE_XSK_BOUNDED_BATCH
+	*descs = array;
+	count = wirelat_xsk_tx_fetch(pool, array, max);
+#else
+	/* The core would overrun its array, which is only as long as the first
+	 * TX ring of the sockets that share the pool. Lend it ours: once set,
+	 * the pointer is followed only by this call until the pool is freed.
+	 */
+	WRITE_ONCE(pool->tx_descs, *descs);
+	count = wirelat_xsk_tx_fetch(pool, *descs, max);
+	WRITE_ONCE(pool->tx_descs, array);
+#endif
 
 	return count;
 }
-#endif
 
 #endif /* WIRELAT_COMPAT_H */

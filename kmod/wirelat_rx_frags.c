@@ -29,6 +29,17 @@ static void wirelat_rx_add_page(struct xdp_buff *head, void *data, u32 len)
 		xdp_buff_set_frag_pfmemalloc(head);
 }
 
+/* An application may put a chunk on the fill ring twice. Its frames are garbage
+ * then, but linking the chunk twice would corrupt the pool's lists.
+ */
+static bool wirelat_rx_next_is_taken(const struct wirelat_rx *rx,
+				     const struct xdp_buff *head)
+{
+	struct xdp_buff *next = rx->xsk_buffs[rx->next_to_clean & rx->mask];
+
+	return next == head || wirelat_xsk_is_listed(next);
+}
+
 /* Adds the ring's next @count buffers to the frame that begins in @head.
  *
  * The NIC's buffer size is coarse, and the same for both queues, so it may
@@ -42,6 +53,11 @@ void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count)
 	while (count--) {
 		struct xdp_buff page_xdp, *next;
 		u32 len;
+
+		if (xsk && unlikely(wirelat_rx_next_is_taken(rx, head))) {
+			rx->next_to_clean++;
+			continue;
+		}
 
 		next = wirelat_rx_take(rx, xsk, &page_xdp);
 		len = next->data_end - next->data;

@@ -1,13 +1,16 @@
 """Frames longer than 1500 bytes on every path, and that none of them overruns a buffer."""
 
 import errno
+import random
 
 import pytest
+
+from testbed import wait_until
 
 from .frames import Request, frame, turned_around
 from .nic import KERNEL, Nic
 from .traffic import assert_ping, assert_tcp
-from .xsk import RX_CHUNKS, UNTOUCHED
+from .xsk import RING_SIZE, RX_CHUNKS, UNTOUCHED
 
 SIZES = (60, 1024, 1025, 2049, 3072, 3073, 4097, 8192, 9014)
 XDP_HEADROOM = 256
@@ -56,6 +59,23 @@ def test_zero_copy_echo_in_fragments(a: Nic, b: Nic, chunk: int) -> None:
         assert server.receive(len(frames)) == frames
         server.send(*map(turned_around, frames))
         assert client.receive(len(frames)) == [turned_around(data) for data in frames]
+
+
+@needs_xsk_frags
+def test_chunks_that_are_filled_twice_harm_only_their_frames(a: Nic, b: Nic) -> None:
+    set_mtu(9000, a, b)
+    xsk = b.open_xsk(frags=True, fill=0)
+    chance = random.Random(1)
+    xsk.fill.produce((chance.randrange(4) * xsk.chunk,) for _ in range(RING_SIZE))
+    xsk.kick_rx()
+    before = b.counters()["rx0_packets"]
+    requests = (Request.SOCKET, Request.DROP, Request.PASS)
+    a.send(*(frame(request, size) for request in requests for size in SIZES))
+    wait_until(lambda: b.counters()["rx0_packets"] >= before + 27, "the frames", 5)
+
+    xsk.close()
+    b.await_release()
+    assert_ping(a, b.host.address, size=8972)
 
 
 @needs_xsk_frags
