@@ -146,7 +146,7 @@ static inline bool wirelat_xsk_takes_frags(const struct xsk_buff_pool *pool)
 static inline bool wirelat_xsk_continues(const struct xdp_desc *desc)
 {
 #ifdef HAVE_XSK_FRAGS
-	return !xsk_is_eop_desc(desc);
+	return desc->options & XDP_PKT_CONTD;
 #else
 	return false;
 #endif
