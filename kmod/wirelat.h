@@ -35,7 +35,7 @@
 /* What a frame may hold beside its MTU. The FCS never reaches memory. */
 #define WIRELAT_FRAME_OVERHEAD (ETH_HLEN + 2 * VLAN_HLEN)
 #define WIRELAT_MAX_FRAME      (WIRELAT_MAX_MTU + WIRELAT_FRAME_OVERHEAD)
-#define WIRELAT_XSK_MAX_FRAGS  DIV_ROUND_UP(WIRELAT_MAX_FRAME, WL_RX_BUFFER_UNIT)
+#define WIRELAT_XSK_MAX_FRAGS  (WL_RX_LONG_LEN / WL_RX_BUFFER_UNIT)
 
 #define WIRELAT_RX_HEADROOM (XDP_PACKET_HEADROOM + NET_IP_ALIGN)
 #define WIRELAT_RX_PAGE_ROOM \
@@ -101,7 +101,6 @@ enum wirelat_hw_stat {
  * @max_len: the longest frame to accept
  * @min_posted: with fewer buffers, the NIC may be unable to finish a frame
  * @causes: the interrupts that the poll unmasks when it is done
- * @linear: whether a frame that spans descriptors fits its first buffer
  * @serves_tx: whether the poll looks after the TX ring too
  * @polling: such a poll is due, so the TX interrupt may stay masked
  * @regs: the ring's block of registers
@@ -127,7 +126,6 @@ struct wirelat_rx {
 	u32 max_len;
 	u32 min_posted;
 	u32 causes;
-	bool linear;
 	bool serves_tx;
 	bool polling;
 	void __iomem *regs;

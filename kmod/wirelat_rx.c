@@ -311,7 +311,7 @@ static __always_inline int wirelat_rx_clean(struct wirelat_queue *q, bool xsk,
 
 		xdp = wirelat_rx_take(rx, xsk, &page_xdp);
 		if (unlikely(count > 1))
-			wirelat_rx_gather(rx, xdp, count - 1);
+			wirelat_rx_gather(rx, xdp, count - 1, len);
 
 		if (unlikely(stripped) &&
 		    (prog || !(netdev->features & NETIF_F_HW_VLAN_CTAG_RX))) {

@@ -99,7 +99,8 @@ static __always_inline void wirelat_rx_recycle(struct wirelat_rx *rx, bool xsk,
 int wirelat_rx_poll(struct napi_struct *napi, int budget);
 
 /* wirelat_rx_frags.c */
-void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count);
+void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count,
+		       u32 total);
 struct xdp_buff *wirelat_rx_copy_out(struct wirelat_rx *rx,
 				     struct xdp_buff *xdp,
 				     struct xdp_buff *copy);

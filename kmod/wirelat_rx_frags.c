@@ -40,14 +40,17 @@ static bool wirelat_rx_next_is_taken(const struct wirelat_rx *rx,
 	return next == head || wirelat_xsk_is_listed(next);
 }
 
-/* Adds the ring's next @count buffers to the frame that begins in @head.
+/* Adds the ring's next @count buffers to the frame of @total bytes that begins
+ * in @head.
  *
  * The NIC's buffer size is coarse, and the same for both queues, so it may
- * split a frame that has room in one buffer. Such a frame is joined again, for
- * programs and sockets that take no fragments.
+ * split a frame that has room in one buffer. Such a frame is joined again, since
+ * programs and sockets expect fragments only where they are needed.
  */
-void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count)
+void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count,
+		       u32 total)
 {
+	bool linear = total <= wirelat_rx_room(rx);
 	bool xsk = rx->xsk_pool;
 
 	while (count--) {
@@ -61,7 +64,7 @@ void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count)
 
 		next = wirelat_rx_take(rx, xsk, &page_xdp);
 		len = next->data_end - next->data;
-		if (rx->linear || !len) {
+		if (linear || !len) {
 			memcpy(head->data_end, next->data, len);
 			head->data_end += len;
 			wirelat_rx_recycle(rx, xsk, next);

@@ -107,10 +107,9 @@ static void wirelat_rx_set_limits(struct wirelat_queue *q)
 
 	rx->min_posted = DIV_ROUND_UP(longest, wl->rx_buffer_len);
 
-	/* wirelat_xdp.c holds the MTU to this for whoever takes no fragments. */
-	rx->linear = wirelat_frame_len(wl) <= wirelat_rx_room(rx);
 	rx->max_len = max_t(u32, wirelat_frame_len(wl), WL_RX_SHORT_LEN);
-	if (rx->linear)
+	/* wirelat_xdp.c holds the MTU to this for whoever takes no fragments. */
+	if (wirelat_frame_len(wl) <= wirelat_rx_room(rx))
 		rx->max_len = min(rx->max_len, wirelat_rx_room(rx));
 }
 

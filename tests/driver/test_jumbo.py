@@ -2,6 +2,7 @@
 
 import errno
 import random
+import select
 
 import pytest
 
@@ -59,6 +60,15 @@ def test_zero_copy_echo_in_fragments(a: Nic, b: Nic, chunk: int) -> None:
         assert server.receive(len(frames)) == frames
         server.send(*map(turned_around, frames))
         assert client.receive(len(frames)) == [turned_around(data) for data in frames]
+
+
+@needs_xsk_frags
+def test_frame_that_fits_a_chunk_comes_in_one(a: Nic, b: Nic) -> None:
+    set_mtu(9000, a, b)
+    xsk = b.open_xsk(4096, frags=True)
+    a.send(frame(Request.SOCKET, 3200))
+    assert select.select([xsk.socket], [], [], 5)[0]
+    assert [size for _, size, _ in xsk.rx.consume()] == [3200]
 
 
 @needs_xsk_frags
