@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The least that an XDP program can do: one test, which keeps IPv6 chatter out. */
+/* The least that an XDP program can do with a frame. */
 #include <linux/bpf.h>
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 #include <linux/if_ether.h>
+
+/* One test, which keeps IPv6 chatter from the socket. */
+const volatile _Bool only_test_frames;
+
+__u64 dropped;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_XSKMAP);
@@ -13,14 +18,23 @@ struct {
 } sockets SEC(".maps");
 
 SEC("xdp")
-int ring_floor(struct xdp_md *ctx)
+int to_socket(struct xdp_md *ctx)
 {
-	const struct ethhdr *eth = (void *)(long)ctx->data;
+	if (only_test_frames) {
+		const struct ethhdr *eth = (void *)(long)ctx->data;
 
-	if ((void *)(eth + 1) > (void *)(long)ctx->data_end ||
-	    eth->h_proto != bpf_htons(ETH_P_802_EX1))
-		return XDP_PASS;
+		if ((void *)(eth + 1) > (void *)(long)ctx->data_end ||
+		    eth->h_proto != bpf_htons(ETH_P_802_EX1))
+			return XDP_PASS;
+	}
 	return bpf_redirect_map(&sockets, 0, XDP_PASS);
+}
+
+SEC("xdp")
+int drop(struct xdp_md *ctx)
+{
+	dropped++;
+	return XDP_DROP;
 }
 
 char LICENSE[] SEC("license") = "GPL";

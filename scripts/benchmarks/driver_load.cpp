@@ -6,17 +6,13 @@
 // addressing the same frames to it adds.
 //
 //     driver-load native|generic     with zero-copy and native XDP, or copy mode and generic XDP
-#include "user/system/clock.hpp"
+#include "scripts/benchmarks/bare_socket.hpp"
 #include "user/system/ethtool.hpp"
-#include "user/system/handles.hpp"
 
 #include <arpa/inet.h>
-#include <bpf/bpf.h>
-#include <driver_load.skel.h>
 #include <linux/if_link.h>
 #include <nlohmann/json.hpp>
 #include <sched.h>
-#include <xdp/xsk.h>
 
 #include <fstream>
 
@@ -75,34 +71,11 @@ void expect_all(uint64_t count, const char* what)
         throw Error(EIO, "only {} packets were {}", count, what);
 }
 
-class Xsk {
+class Xsk : public BareSocket {
 public:
     Xsk(uint8_t host, bool zero_copy)
+        : BareSocket(enter(host), ring_size, zero_copy ? XDP_ZEROCOPY : XDP_COPY)
     {
-        const Interface nic = enter(host);
-        xsk_umem* umem = nullptr;
-        const xsk_umem_config umem_config{ring_size, ring_size, frame_size};
-        check(xsk_umem__create(&umem, area_.get(), area_size, &fill_, &completion_, &umem_config),
-              "create a UMEM");
-        umem_.reset(umem);
-
-        uint32_t slot = 0;
-        xsk_ring_prod__reserve(&fill_, ring_size, &slot);
-        for (uint64_t frame = 0; frame < ring_size; frame++)
-            *xsk_ring_prod__fill_addr(&fill_, slot++) = frame * frame_size;
-        xsk_ring_prod__submit(&fill_, ring_size);
-
-        const uint16_t flags = XDP_USE_NEED_WAKEUP | (zero_copy ? XDP_ZEROCOPY : XDP_COPY);
-        const xsk_socket_config config{.rx_size = ring_size,
-                                       .tx_size = ring_size,
-                                       .libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD,
-                                       .bind_flags = flags};
-        xsk_socket* socket = nullptr;
-        wait_until(2 * second, [&] {
-            return xsk_socket__create(&socket, nic.name.c_str(), 0, umem, &rx_, &tx_, &config) == 0;
-        });
-        socket_.reset(socket);
-        fd = check(xsk_socket__fd(socket), "bind an AF_XDP socket");
     }
 
     /// Makes the frame to send: 60 bytes, of UDP from host a to host b, for this host's MAC.
@@ -113,7 +86,7 @@ public:
         const Bytes ip{0x45, 0, 0, 46, 0, 0, 0, 0, 64, IPPROTO_UDP, 0xee, 0x97};
         const Bytes addresses{198, 18, 0, host_a, 198, 18, 0, host_b};
         const Bytes udp{0, 9, port >> 8, port & 0xff, 0, 8 + payload_size, 0, 0};
-        uint8_t* end = area_.get() + tx_frame;
+        uint8_t* end = area.get() + spare_frame;
         for (const Bytes& header : {ethernet, ip, addresses, udp})
             end = std::ranges::copy(header, end).out;
     }
@@ -121,60 +94,37 @@ public:
     void send_burst()
     {
         uint32_t slot = 0;
-        if (xsk_ring_prod__reserve(&tx_, burst, &slot) == 0)
+        if (xsk_ring_prod__reserve(&tx, burst, &slot) == 0)
             throw Error(ENOBUFS, "the TX ring does not drain");
         for (uint32_t n = 0; n < burst; n++)
-            *xsk_ring_prod__tx_desc(&tx_, slot++) = {.addr = tx_frame, .len = ETH_ZLEN};
-        xsk_ring_prod__submit(&tx_, burst);
+            *xsk_ring_prod__tx_desc(&tx, slot++) = {.addr = spare_frame, .len = ETH_ZLEN};
+        xsk_ring_prod__submit(&tx, burst);
         // Copy mode sends only 32 frames a call.
-        for (uint32_t n = 0; n < burst && *tx_.consumer != *tx_.producer; n++)
-            sendto(fd, nullptr, 0, MSG_DONTWAIT, nullptr, 0);
+        for (uint32_t n = 0; n < burst && *tx.consumer != *tx.producer; n++)
+            kick();
         rest();
-        const uint32_t done = xsk_ring_cons__peek(&completion_, ring_size, &slot);
-        xsk_ring_cons__release(&completion_, done);
-        sent += done;
+        sent += clear_completions();
     }
 
     void receive_all()
     {
         uint32_t from = 0;
         uint32_t to = 0;
-        const uint32_t count = xsk_ring_cons__peek(&rx_, ring_size, &from);
-        xsk_ring_prod__reserve(&fill_, count, &to);
+        const uint32_t count = xsk_ring_cons__peek(&rx, ring_size, &from);
+        xsk_ring_prod__reserve(&fill, count, &to);
         for (uint32_t n = 0; n < count; n++)
-            *xsk_ring_prod__fill_addr(&fill_, to++) = xsk_ring_cons__rx_desc(&rx_, from++)->addr;
-        xsk_ring_prod__submit(&fill_, count);
-        xsk_ring_cons__release(&rx_, count);
+            *xsk_ring_prod__fill_addr(&fill, to++) = xsk_ring_cons__rx_desc(&rx, from++)->addr;
+        xsk_ring_prod__submit(&fill, count);
+        xsk_ring_cons__release(&rx, count);
         received += count;
     }
 
-    int fd = -1;
     uint64_t sent = 0;
     uint64_t received = 0;
 
 private:
     static constexpr uint32_t ring_size = 1024;
-    static constexpr uint32_t frame_size = 2048;
-    static constexpr uint64_t tx_frame = uint64_t{ring_size} * frame_size;
-    static constexpr size_t area_size = tx_frame + 2 * size_t{frame_size};
-
-    Mapping<uint8_t> area_ = map_memory<uint8_t>(area_size);
-    xsk_ring_prod fill_{};
-    xsk_ring_cons completion_{};
-    xsk_ring_cons rx_{};
-    xsk_ring_prod tx_{};
-    Owned<xsk_umem, xsk_umem__delete> umem_;
-    Owned<xsk_socket, xsk_socket__delete> socket_;
 };
-
-Descriptor attach(const bpf_program* program, bool native)
-{
-    const bpf_link_create_opts options{.sz = sizeof options,
-                                       .flags = native ? XDP_FLAGS_DRV_MODE : XDP_FLAGS_SKB_MODE};
-    const int index = static_cast<int>(enter(host_b).index);
-    return Descriptor(check(bpf_link_create(bpf_program__fd(program), index, BPF_XDP, &options),
-                            "attach the XDP program"));
-}
 
 /// Calls bind() or connect() with a lab host's address.
 void address(decltype(connect) call, const Descriptor& socket, uint8_t host, uint16_t at)
@@ -234,18 +184,16 @@ void measure_receivers(bool native, Results& results)
         expect_all(count, "received over UDP");
     }
 
-    const Owned<driver_load_bpf, driver_load_bpf__destroy> xdp(driver_load_bpf__open_and_load());
-    check(xdp ? 0 : -1, "load the XDP programs");
+    BarePrograms programs(false);
+    const uint32_t mode = native ? XDP_FLAGS_DRV_MODE : XDP_FLAGS_SKB_MODE;
     {
-        const Descriptor link = attach(xdp->progs.drop, native);
+        const Descriptor link = programs.drop_all(enter(host_b), mode);
         results["XDP_DROP"] = receiving([] {});
-        expect_all(xdp->bss->dropped, "dropped");
+        expect_all(programs.dropped(), "dropped");
     }
 
     Xsk xsk(host_b, native);
-    const int queue = 0;
-    check(bpf_map_update_elem(bpf_map__fd(xdp->maps.sockets), &queue, &xsk.fd, 0), "fill the map");
-    const Descriptor link = attach(xdp->progs.to_socket, native);
+    const Descriptor link = programs.feed(xsk, enter(host_b), mode);
     results["AF_XDP receive"] = receiving([&] { xsk.receive_all(); });
     expect_all(xsk.received, "received over AF_XDP");
 }
