@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from testbed import Host, Testbed
+from testbed import BUILD, Host, Testbed
 
 from .binding import DRIVER, IRQ_MODE, assert_traffic, driver_of, plug_in
 from .nic import KERNEL, Nic, slot_of
@@ -122,3 +122,12 @@ def test_release_failed_bind_and_bind_keep_the_configuration(lab: Testbed) -> No
     assert configuration() == before
     assert shown(lab.b, "bind eth0")["driver"] == DRIVER.name
     assert_traffic(lab)
+
+
+def test_show_lists_the_programs_behind_the_dispatcher(b: Nic) -> None:
+    b.cleanup.callback(b.host.run, "xdp-loader", "unload", "eth0", "--all")
+    b.host.run("xdp-loader", "load", "eth0", *[BUILD / "tests/neighbour.o"] * 2)
+    programs = shown(b.host, "show")["xdp_programs"]
+    assert [program["name"] for program in programs] == ["xdp_dispatcher", "firewall", "firewall"]
+    assert {program["mode"] for program in programs} == {"native"}
+    assert len({program["id"] for program in programs}) == 3

@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import pytest
 
 from lab.host import provide
-from testbed import ROOT, Process, run, wait_until
+from lab.kernel import fetch_kernel
+from testbed import BUILD, ROOT, Process, run, wait_until
 
 VM = ROOT / "scripts/vm"
 TIMED_OUT, LAB_FAILED = 124, 125
@@ -147,6 +149,25 @@ def test_driver_survives_suspend_to_ram() -> None:
     done = vm("--timeout=30", "--", "/run/lab/busybox", "sh", "-ec", script)
     assert "links since waking: 2" in done.stderr
     assert "reported trouble" not in done.stderr
+
+
+def test_driver_resets_a_hung_phy() -> None:
+    script = """
+        insmod "$0"
+        resets() { for host in a b; do ip netns exec $host ethtool -S eth0; done | grep resets; }
+        until resets | grep -q 1; do sleep 0.2; done
+        until ip netns exec a ping -c1 -W0.2 198.18.0.2 >/dev/null; do :; done
+        resets | sort | xargs
+        cat /sys/module/hung_phy/parameters/cured
+        dmesg | grep -c 'the PHY hangs'
+    """
+    with TemporaryDirectory() as scratch, NamedTemporaryFile(dir=BUILD) as module:
+        shutil.copytree(ROOT / "tests/lab/hung_phy", scratch, dirs_exist_ok=True)
+        run("make", "-C", fetch_kernel("6.12").headers, f"M={scratch}", "modules", timeout=300)
+        shutil.copy(f"{scratch}/hung_phy.ko", module.name)
+        done = vm("--timeout=60", "--", "sh", "-ec", script, module.name)
+    assert done.stdout.splitlines() == ["resets: 0 resets: 1", "Y", "1"], done.stderr
+    assert done.returncode == 0
 
 
 def test_panic_fails_the_run() -> None:
