@@ -16,6 +16,7 @@ from .nic import KERNEL, Nic
 from .xsk import Xsk
 
 LONGEST_LOAD_SECONDS = 3600
+LOAD_REST = 8
 RESUME_SECONDS = 20
 LOAD = (Request.SOCKET, Request.BOUNCE, Request.BOUNCE_ONWARD, Request.DROP, Request.PASS)
 
@@ -32,9 +33,11 @@ def spawn(step: Callable[[], object], keep: socket.socket) -> int:
         os.closerange(keep.fileno() + 1, 1024)
         signal.alarm(LONGEST_LOAD_SECONDS)
         while True:
+            start = time.monotonic()
             with suppress(OSError):
                 step()
-            time.sleep(0.03)
+            # On a slow kernel or a busy host, a fixed rate would leave the operations no CPU.
+            time.sleep(min(max(0.03, LOAD_REST * (time.monotonic() - start)), 1))
     finally:
         os._exit(1)
 
