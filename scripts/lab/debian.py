@@ -2,69 +2,84 @@
 
 import re
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .host import LabError, cache_directory, note, provide, run
 
 APT_REMEDY = "The lab needs Debian 12's package lists, security included; run apt-get update."
+BACKPORTS = "bookworm-backports"
 LINUX_SOURCE = "linux-source-6.12"
 
 
-def dependencies(package: str, pattern: str) -> list[str]:
-    listing = run("apt-cache", "depends", package, remedy=APT_REMEDY)
-    names = re.findall(rf"Depends: ({pattern}\S*)", listing)
-    if not names:
-        raise LabError(f"apt knows no package {package}. {APT_REMEDY}")
-    return names
+Apt = Sequence[str]
+"""The options that make apt's programs see another suite than the host's."""
 
 
-def unpack(packages: list[str], root: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=root) as downloads:
-        run("apt-get", "download", *packages, cwd=Path(downloads), remedy=APT_REMEDY)
-        for archive in Path(downloads).iterdir():
-            run("dpkg", "-x", archive, root)
-
-
-def unpack_backport(package: str, root: Path) -> None:
-    """Unpack a package of bookworm-backports, and what it needs beyond what is installed."""
+@contextmanager
+def preferring(suite: str) -> Iterator[Apt]:
+    """Prefer this suite to bookworm, in lists of their own, which leave the host's alone."""
     mirrors = run(
         "apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm"
     ).split()
     if not mirrors:
         raise LabError(f"apt names no mirror of Debian 12. {APT_REMEDY}")
-    # apt gets lists of its own, so that the host's never learn of the backports.
-    with tempfile.TemporaryDirectory(dir=root) as name:
+    with tempfile.TemporaryDirectory() as name:
         state = Path(name)
-        suites = ("bookworm", "bookworm-backports")
+        suites = ("bookworm", suite)
         (state / "sources.list").write_text("".join(f"deb {mirrors[0]} {s} main\n" for s in suites))
         settings = {
             "Dir::Etc::SourceList": state / "sources.list",
             "Dir::Etc::SourceParts": "/dev/null",
             "Dir::State::Lists": state / "lists",
             "Dir::Cache": state,
-            "Dir::Cache::Archives": state,
             "Debug::NoLocking": "true",
         }
-        for folder in ("partial", "lists/partial"):
+        for folder in ("archives/partial", "lists/partial"):
             (state / folder).mkdir(parents=True)
         options = [word for key, value in settings.items() for word in ("-o", f"{key}={value}")]
         run("apt-get", *options, "update")
+        yield [*options, "-o", f"APT::Default-Release={suite}"]
+
+
+def dependencies(package: str, pattern: str, apt: Apt = ()) -> list[str]:
+    listing = run("apt-cache", *apt, "depends", package, remedy=APT_REMEDY)
+    names = re.findall(rf"Depends: ({pattern}\S*)", listing)
+    if not names:
+        raise LabError(f"apt knows no package {package}. {APT_REMEDY}")
+    return names
+
+
+def _extract(downloads: Path, root: Path) -> None:
+    for archive in downloads.glob("*.deb"):
+        run("dpkg", "-x", archive, root)
+
+
+def unpack(packages: list[str], root: Path, apt: Apt = ()) -> None:
+    with tempfile.TemporaryDirectory(dir=root) as downloads:
+        run("apt-get", *apt, "download", *packages, cwd=Path(downloads), remedy=APT_REMEDY)
+        _extract(Path(downloads), root)
+
+
+def unpack_backport(package: str, root: Path) -> None:
+    """Unpack a package of bookworm-backports, and what it needs beyond what is installed."""
+    with preferring(BACKPORTS) as apt, tempfile.TemporaryDirectory(dir=root) as downloads:
+        Path(downloads, "partial").mkdir()
         download = ("install", "--yes", "--download-only", "--no-install-recommends")
-        run("apt-get", *options, *download, "--target-release", suites[1], package)
-        for archive in state.glob("*.deb"):
-            run("dpkg", "-x", archive, root)
+        run("apt-get", *apt, "-o", f"Dir::Cache::Archives={downloads}", *download, package)
+        _extract(Path(downloads), root)
 
 
-def unpack_linux_source(directory: Path, *members: str, strip: int = 1) -> None:
+def unpack_linux_source(directory: Path, *members: str, strip: int = 1, apt: Apt = ()) -> None:
     """Unpack these paths of the kernel's source, or all of it."""
     with tempfile.TemporaryDirectory(dir=directory) as scratch:
-        unpack([LINUX_SOURCE], Path(scratch))
+        unpack([LINUX_SOURCE], Path(scratch), apt)
         run(
             "tar",
             "--extract",
             f"--strip-components={strip}",
             f"--file={scratch}/usr/src/{LINUX_SOURCE}.tar.xz",
-            *(["--occurrence"] if members else []),
             *(f"{LINUX_SOURCE}/{member}" for member in members),
             cwd=directory,
         )

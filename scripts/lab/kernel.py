@@ -2,14 +2,25 @@
 
 import re
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from .debian import APT_REMEDY, LINUX_SOURCE, dependencies, unpack, unpack_linux_source
+from .debian import (
+    APT_REMEDY,
+    BACKPORTS,
+    LINUX_SOURCE,
+    Apt,
+    dependencies,
+    preferring,
+    unpack,
+    unpack_linux_source,
+)
 from .host import LabError, cache_directory, note, provide, run
 
+BACKPORT = "6.12-backports"
 # The metapackages are linux-image-FLAVOUR and linux-headers-FLAVOUR.
-FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64", BACKPORT: "amd64"}
 
 # No guest has this hardware, and depmod would spend most of its time on it.
 UNUSED_MODULES = (
@@ -57,9 +68,16 @@ class Kernel:
         return [Path(file) for file in dict.fromkeys(files)]
 
 
+def archive_of(series: str) -> AbstractContextManager[Apt]:
+    return preferring(BACKPORTS) if series == BACKPORT else nullcontext(())
+
+
 def fetch_kernel(series: str) -> Kernel:
-    root = provide(cache_directory() / f"linux-{series}", lambda to: _unpack_kernel(series, to))
-    return kernel_at(root)
+    def fill(root: Path) -> None:
+        with archive_of(series) as apt:
+            _unpack_kernel(series, apt, root)
+
+    return kernel_at(provide(cache_directory() / f"linux-{series}", fill))
 
 
 def fetch_checkpatch() -> Path:
@@ -72,13 +90,13 @@ def kernel_at(root: Path) -> Kernel:
     raise LabError(f"{root} holds no kernel; remove it to have it fetched again")
 
 
-def _unpack_kernel(series: str, root: Path) -> None:
-    image = dependencies(f"linux-image-{FLAVOURS[series]}", "linux-image-")[0]
-    if not image.startswith(f"linux-image-{series}."):
+def _unpack_kernel(series: str, apt: Apt, root: Path) -> None:
+    image = dependencies(f"linux-image-{FLAVOURS[series]}", "linux-image-", apt)[0]
+    if not image.startswith(f"linux-image-{series.partition('-')[0]}."):
         raise LabError(f"apt offers {image}, not Linux {series}. {APT_REMEDY}")
     headers = image.replace("image", "headers")
     note(f"unpacking {image} into {cache_directory()} (once)")
-    unpack([image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-")], root)
+    unpack([image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-", apt)], root, apt)
 
     kernel = kernel_at(root)
     _relocate_headers(kernel)

@@ -5,16 +5,19 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from .debian import fetch_linux_source, unpack_backport
+from .debian import preferring, unpack, unpack_linux_source
 from .host import CHECKOUT, LabError, cache_directory, note, provide, run
-from .kernel import FLAVOURS
+from .kernel import BACKPORT, FLAVOURS, archive_of
 from .qemu import VERSIONS
 
 XSK_SUITES = ("xsk", "xsk-busy-poll")
-SUITES = (*XSK_SUITES, "ping", "queues", "stats", "csum")
+SUITES = (*XSK_SUITES, "ping", "queues", "stats", "csum", "rss_ctx", "loopback")
+# These time what they run, or fail if one thread lags behind another, which no emulator in real
+# time can satisfy on a busy host.
+TIMED_SUITES = (*XSK_SUITES, "xsk-on-veth", "rss_ctx")
 SELFTESTS = "tools/testing/selftests"
 
 # KTAP, and the older form of the shell suites.
@@ -22,72 +25,101 @@ RESULT = re.compile(r"^(?:(?:not )?ok \d+.*|TEST: .*)$", re.MULTILINE)
 PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
 FAILURE = re.compile(r"^not ok|\[FAIL\]")
 SKIP = re.compile(r"# (SKIP|XFAIL)|\[SKIP\]")
+SURPLUS_COMPLETION = re.compile(
+    r"^# \[complete_pkts\] Too many packets completed\n#.*\n(?:#.*\n)*not ok (\d+)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Lab:
+    kernel: str
+    qemu: str
+    selftests: Path
+
+    def run(self, suite: str, *cases: str) -> subprocess.CompletedProcess[str]:
+        guest = [CHECKOUT / "scripts/vm", "--kernel", self.kernel, "--qemu", self.qemu]
+        if suite in TIMED_SUITES:
+            guest += ["--count-instructions", "--timeout", "1200"]
+        command = [CHECKOUT / "scripts/lab/guest/run-suite.sh", self.selftests, suite, *cases]
+        return subprocess.run(
+            [*map(str, [*guest, "--", *command])],
+            stdout=subprocess.PIPE,
+            errors="replace",
+            check=False,
+        )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/kernel-suites", description=__doc__)
     parser.add_argument("--only", choices=SUITES, action="append", help="run this suite; repeats")
     parser.add_argument("--qemu", choices=VERSIONS, default="installed", help="as for scripts/vm")
-    parser.add_argument("--kernel", choices=FLAVOURS, help="as for scripts/vm (each that fits)")
+    parser.add_argument(
+        "--kernel", choices=FLAVOURS, default=BACKPORT, help="as for scripts/vm (%(default)s)"
+    )
     options = parser.parse_args()
+    # The others ask for more of the netdev family than 6.1 has.
+    suites = options.only or (XSK_SUITES if options.kernel == "6.1" else SUITES)
     try:
-        source = fetch_linux_source()
-        tools = provide(cache_directory() / "suites-6.12", lambda to: _build_tools(source, to))
+        lab = Lab(options.kernel, options.qemu, _fetch_selftests(options.kernel))
     except LabError as error:
         note(str(error))
         return 1
-
-    def run_on(kernel: str, *words: str) -> subprocess.CompletedProcess[str]:
-        guest = [CHECKOUT / "scripts/vm", "--kernel", kernel, "--qemu", options.qemu, "--"]
-        command = [CHECKOUT / "scripts/lab/guest/run-suite.sh", source / SELFTESTS, tools, *words]
-        return subprocess.run(
-            [*map(str, guest + command)], stdout=subprocess.PIPE, errors="replace", check=False
-        )
-
-    # The others ask for more of the netdev family than 6.1 has.
-    verdicts = [
-        _judge(name, kernel, run_on)
-        for name in options.only or SUITES
-        for kernel in (FLAVOURS if name in XSK_SUITES else ["6.12"])
-        if options.kernel in (None, kernel)
-    ]
-    return 0 if verdicts and all(verdicts) else 1
+    verdicts = [_judge(name, lab) for name in suites]
+    return 0 if all(verdicts) else 1
 
 
-def _judge(name: str, kernel: str, run_on: Callable[..., subprocess.CompletedProcess[str]]) -> bool:
-    done = run_on(kernel, name)
+def _judge(name: str, lab: Lab) -> bool:
+    done = lab.run(name)
     results = RESULT.findall(done.stdout)
     failed = [line for line in results if FAILURE.search(line)]
     skipped = [line for line in results if SKIP.search(line)]
     passed = len(results) - len(failed) - len(skipped)
 
-    # Debian's xskxceiver may lag behind its kernel. veth shows what fails without our driver.
-    excused = []
-    if failed and name in XSK_SUITES:
-        control = run_on(kernel, "xsk-on-veth", *(str(int(line.split()[2]) - 1) for line in failed))
-        on_veth = {
-            line.split()[-1] for line in RESULT.findall(control.stdout) if FAILURE.search(line)
-        }
-        excused = [line for line in failed if line.split()[-1] in on_veth]
-
     plan = PLAN.search(done.stdout)
     finished = done.returncode == int(bool(failed)) and (not plan or int(plan[1]) == len(results))
-    good = finished and passed > 0 and failed == excused
+    good = finished and passed > 0 and not failed
     if not good:
         print(done.stdout, file=sys.stderr)
-    print(f"{name} on {kernel}: {passed} passed, {len(failed)} failed, {len(skipped)} skipped")
+    also_on_veth = _surplus_on_veth(done.stdout, lab)
+    print(f"{name} on {lab.kernel}: {passed} passed, {len(failed)} failed, {len(skipped)} skipped")
     for line in failed + skipped:
-        print(f"  {line}{' (fails on veth too)' if line in excused else ''}")
+        the_kernels = line in failed and line.split()[2] in also_on_veth
+        print(f"  {line}{' (too many completions, on veth too)' if the_kernels else ''}")
     if not finished:
         print(f"  it did not finish; status {done.returncode}")
     sys.stdout.flush()
     return good
 
 
+def _surplus_on_veth(output: str, lab: Lab) -> list[str]:
+    """Return the numbers of the cases that got too many completions, with and without our driver.
+
+    Some kernels complete invalid descriptors, while their own xskxceiver expects them not to.
+    """
+    cases = [str(int(number) - 1) for number in SURPLUS_COMPLETION.findall(output)]
+    return SURPLUS_COMPLETION.findall(lab.run("xsk-on-veth", *cases).stdout) if cases else []
+
+
+def _fetch_selftests(kernel: str) -> Path:
+    """Return the suites from this kernel's own source, or for 6.1 from the oldest 6.12's."""
+    series = BACKPORT if kernel == "6.1" else kernel
+
+    def fill(source: Path) -> None:
+        note(f"building the suites into {cache_directory()} (once)")
+        with archive_of(series) as apt:
+            unpack_linux_source(
+                source, "Documentation/netlink", "include", "scripts", "tools", apt=apt
+            )
+        _build_tools(source, source / "built")
+
+    return provide(cache_directory() / f"selftests-{series}", fill)
+
+
 def _build_tools(source: Path, tools: Path) -> None:
-    note(f"building the suites into {cache_directory()} (once)")
+    tools.mkdir()
     # Debian 12's ethtool has too little JSON, and its libbpf cannot ask for XDP features.
-    unpack_backport("ethtool", tools)
+    with preferring("trixie") as apt:
+        unpack(["ethtool", "libc6"], tools, apt)
     libbpf = ("-C", source / "tools/lib/bpf", f"OUTPUT={tools}/", f"DESTDIR={tools}", "prefix=")
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     run("make", "-s", jobs, *libbpf, f"{tools}/libbpf.a", "install_headers")

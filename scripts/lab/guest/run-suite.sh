@@ -1,8 +1,15 @@
 #!/bin/bash
-# Runs one of the kernel's suites in the guest: run-suite.sh SELFTESTS TOOLS SUITE [CASE...]
+# Runs one of the kernel's suites in the guest: run-suite.sh SOURCE SUITE [CASE...]
 set -euo pipefail
-selftests=$1 tools=$2 suite=$3
-export PATH=$tools/usr/sbin:$tools/sbin:$PATH PYTHONDONTWRITEBYTECODE=1
+selftests=$1/tools/testing/selftests tools=$1/built suite=$2
+
+# This ethtool is Debian 13's, and needs that release's C library.
+libraries=$tools/usr/lib/x86_64-linux-gnu
+mkdir /tmp/bin
+printf '#!/bin/sh\nexec %q --library-path %q %q "$@"\n' \
+    "$libraries/ld-linux-x86-64.so.2" "$libraries" "$tools/usr/sbin/ethtool" >/tmp/bin/ethtool
+chmod +x /tmp/bin/ethtool
+export PATH=/tmp/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 
 # Some suites want both ends of the cable in one namespace, with no other traffic, and make
 # up their own MAC addresses.
@@ -18,6 +25,8 @@ gather() {
 run_xsk() {
     local status=0 peer
 
+    # While the guest waits for the host's files, its clock runs into the suite's time limits.
+    ldd "$tools/xskxceiver" | grep -o '/[^ ]*' | xargs cat "$tools/xskxceiver" >/dev/null
     echo "1..${#cases[@]}"
     for number in "${cases[@]}"; do
         ip link set lab-a mtu 1500
@@ -27,14 +36,14 @@ run_xsk() {
         if grep -qx "$number: HW_SW_MAX_RING_SIZE" <<<"$listing"; then
             ethtool -K lab-a loopback on && peer=lab-a
         fi
-        timeout 30 "$tools/xskxceiver" -i lab-a -i $peer "$@" --test "$number" |
+        "$tools/xskxceiver" -i lab-a -i $peer "$@" --test "$number" |
             sed -E "/^1\.\.1$/d; s/^(not )?ok 1 /\1ok $((number + 1)) /" || status=1
     done
     return $status
 }
 
 listing=$("$tools/xskxceiver" --list || true)
-cases=("${@:4}")
+cases=("${@:3}")
 [ ${#cases[@]} != 0 ] || mapfile -t cases < <(grep -o '^[0-9]\+' <<<"$listing")
 
 case $suite in
@@ -57,6 +66,11 @@ xsk-on-veth)
     ip link add lab-a up type veth peer lab-b
     ip link set lab-b up
     run_xsk --mode drv
+    ;;
+loopback)
+    gather
+    ip link set lab-a promisc off
+    exec "$selftests/drivers/net/hw/loopback.sh" lab-a lab-b
     ;;
 *)
     export NETIF=eth0 REMOTE_TYPE=netns REMOTE_ARGS=b
