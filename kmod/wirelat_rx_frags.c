@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Received frames that span buffers, and copies of frames in a UMEM. */
 
+#include <linux/vmalloc.h>
+
 #include "wirelat_rx.h"
 
-static void wirelat_rx_add_frag(struct xdp_buff *head, void *data, u32 len)
+static void wirelat_rx_add_frag(struct xdp_buff *head, struct page *page,
+				u32 offset, u32 len)
 {
 	struct skb_shared_info *info = xdp_get_shared_info_from_buff(head);
 	u32 count = 0, total = 0;
@@ -15,8 +18,7 @@ static void wirelat_rx_add_frag(struct xdp_buff *head, void *data, u32 len)
 
 	/* In a UMEM, the application can overwrite the count. */
 	count = min_t(u32, count, MAX_SKB_FRAGS - 1);
-	skb_frag_fill_page_desc(&info->frags[count], virt_to_page(data),
-				offset_in_page(data), len);
+	skb_frag_fill_page_desc(&info->frags[count], page, offset, len);
 	info->nr_frags = count + 1;
 	info->xdp_frags_size = total + len;
 	xdp_buff_set_frags_flag(head);
@@ -24,9 +26,29 @@ static void wirelat_rx_add_frag(struct xdp_buff *head, void *data, u32 len)
 
 static void wirelat_rx_add_page(struct xdp_buff *head, void *data, u32 len)
 {
-	wirelat_rx_add_frag(head, data, len);
-	if (page_is_pfmemalloc(virt_to_page(data)))
+	struct page *page = virt_to_page(data);
+
+	wirelat_rx_add_frag(head, page, offset_in_page(data), len);
+	if (page_is_pfmemalloc(page))
 		xdp_buff_set_frag_pfmemalloc(head);
+}
+
+/* A UMEM is a vmap(), but programs reach a fragment through its page. */
+static void wirelat_rx_add_chunk(struct xdp_buff *head, struct xdp_buff *chunk)
+{
+	struct page *last = vmalloc_to_page(chunk->data_end - 1);
+	struct page *page = vmalloc_to_page(chunk->data);
+	u32 len = chunk->data_end - chunk->data;
+	u32 offset = offset_in_page(chunk->data);
+
+	/* An unaligned chunk may span pages that only an IOMMU makes adjacent.
+	 * Programs then see its first part; the socket and the stack get it all.
+	 */
+	if (page_to_pfn(last) != page_to_pfn(page) + 1)
+		len = min_t(u32, len, PAGE_SIZE - offset);
+
+	wirelat_rx_add_frag(head, page, offset, len);
+	wirelat_xsk_add_frag(chunk);
 }
 
 /* An application may put a chunk on the fill ring twice. Its frames are garbage
@@ -69,8 +91,7 @@ void wirelat_rx_gather(struct wirelat_rx *rx, struct xdp_buff *head, u32 count,
 			head->data_end += len;
 			wirelat_rx_recycle(rx, xsk, next);
 		} else if (xsk) {
-			wirelat_rx_add_frag(head, next->data, len);
-			wirelat_xsk_add_frag(next);
+			wirelat_rx_add_chunk(head, next);
 		} else {
 			wirelat_rx_add_page(head, next->data, len);
 		}

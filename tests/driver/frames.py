@@ -21,6 +21,7 @@ class Request(IntEnum):
     MISDIRECT = 7
     BOUNCE = 8
     BOUNCE_ONWARD = 9
+    FLIP_LAST_BYTE = 10
 
 
 def frame(request: Request, size: int = 60, to: str = "b") -> bytes:

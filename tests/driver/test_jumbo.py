@@ -48,6 +48,10 @@ def test_every_verdict_on_fragments(a: Nic, b: Nic, umem: bool) -> None:
         a.send(*(frame(Request.DROP, size) for size in SIZES), *frames)
         assert b.receive(len(frames)) == frames
 
+    frames = [frame(Request.FLIP_LAST_BYTE, size) for size in SIZES]
+    a.send(*frames)
+    assert b.receive(len(frames)) == [data[:-1] + bytes([data[-1] ^ 0xFF]) for data in frames]
+
 
 @needs_xsk_frags
 @pytest.mark.parametrize("chunk", [2048, 4096])

@@ -18,7 +18,8 @@ enum request {
 	UNWRAP,
 	MISDIRECT,
 	BOUNCE,
-	BOUNCE_ONWARD
+	BOUNCE_ONWARD,
+	FLIP_LAST_BYTE
 };
 
 #define WRAPPER_LEN 32
@@ -63,6 +64,21 @@ static int to_socket(struct xdp_md *ctx)
 	return bpf_redirect_map(&sockets, ctx->rx_queue_index, XDP_PASS);
 }
 
+static int flip_last_byte(struct xdp_md *ctx)
+{
+	__u32 offset = bpf_xdp_get_buff_len(ctx) - 1;
+	__u8 byte;
+
+	if (bpf_xdp_load_bytes(ctx, offset, &byte, 1))
+		return XDP_ABORTED;
+
+	byte = ~byte;
+	if (bpf_xdp_store_bytes(ctx, offset, &byte, 1))
+		return XDP_ABORTED;
+
+	return XDP_PASS;
+}
+
 SEC("xdp.frags")
 int obey(struct xdp_md *ctx)
 {
@@ -103,6 +119,8 @@ int obey(struct xdp_md *ctx)
 		return to_socket(ctx);
 	case UNWRAP:
 		return unwrap(ctx);
+	case FLIP_LAST_BYTE:
+		return flip_last_byte(ctx);
 	case MISDIRECT:
 		return bpf_redirect(NO_SUCH_IFINDEX, 0);
 	default:
