@@ -21,6 +21,7 @@
 #define WL_IPV4_OFFSET_MASK    0x1fff
 #define WL_IPV4_MAX_HEADER     60
 #define WL_IPV4_MAPPED	       0xffff
+#define WL_IPV4_LOOPBACK_NET   127
 #define WL_IPV6_MORE_FRAGMENTS 0x0001
 #define WL_IPV6_OFFSET_MASK    0xfff8
 #define WL_PROTO_TCP	       6
@@ -145,6 +146,28 @@ static __always_inline int wl_address_is_ipv4(const struct wl_address *address)
 {
 	return !address->word[0] && !address->word[1] &&
 	       address->word[2] == __cpu_to_be32(WL_IPV4_MAPPED);
+}
+
+static __always_inline int
+wl_address_is_multicast(const struct wl_address *address)
+{
+	if (wl_address_is_ipv4(address))
+		return __be32_to_cpu(address->word[3]) >> 28 == 0xe;
+	return __be32_to_cpu(address->word[0]) >> 24 == 0xff;
+}
+
+/* False for multicast, limited broadcast, loopback and unspecified addresses. */
+static __always_inline int
+wl_address_is_remote_host(const struct wl_address *address)
+{
+	__u32 last = __be32_to_cpu(address->word[3]);
+
+	if (wl_address_is_multicast(address))
+		return 0;
+	if (wl_address_is_ipv4(address))
+		return last && last != ~0U && last >> 24 != WL_IPV4_LOOPBACK_NET;
+	return address->word[0] || address->word[1] || address->word[2] ||
+	       last > 1;
 }
 
 /* @room is what the IP header says follows it. */

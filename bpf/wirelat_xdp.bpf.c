@@ -8,6 +8,7 @@
 #include <bpf/bpf_helpers.h>
 #include <xdp/xdp_helpers.h>
 
+#include "reflect.h"
 #include "steering.h"
 
 struct {
@@ -16,6 +17,13 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } wl_sockets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} wl_reflected SEC(".maps");
 
 struct wl_claim claim SEC(".data.wl_claim") = {
 	.version = WL_STEERING_VERSION,
@@ -27,12 +35,24 @@ struct {
 	__uint(XDP_PASS, 1);
 } XDP_RUN_CONFIG(wirelat_xdp);
 
-static __always_inline int is_our_address(const struct wl_address *address)
+static __always_inline int is_among(const struct wl_address *address,
+				    const struct wl_address *list, __u32 count)
 {
-	for (__u32 i = 0; i < WL_MAX_ADDRESSES && i < claim.address_count; i++)
-		if (wl_address_equal(address, &claim.addresses[i]))
+	for (__u32 i = 0; i < WL_MAX_ADDRESSES && i < count; i++)
+		if (wl_address_equal(address, &list[i]))
 			return 1;
 	return 0;
+}
+
+/* Global, so that the verifier walks these loops once. */
+__noinline int is_our_address(const struct wl_address *address)
+{
+	return address && is_among(address, claim.addresses, claim.address_count);
+}
+
+__noinline int is_broadcast(const struct wl_address *address)
+{
+	return address && is_among(address, claim.broadcasts, claim.broadcast_count);
 }
 
 static __always_inline int is_our_mac(const __u8 *mac)
@@ -44,26 +64,76 @@ static __always_inline int is_our_mac(const __u8 *mac)
 	return !difference;
 }
 
+static __always_inline int is_our_group(const struct wl_address *address)
+{
+	return wl_address_is_multicast(address) && wl_address_equal(address, &claim.group);
+}
+
+/* What fails here goes on to user space, which counts it or adds the missing tag. */
+static __always_inline int may_reflect(const struct ethhdr *ethernet,
+				       const struct wl_headers *datagram)
+{
+	return datagram->vlan == claim.vlan && datagram->source_port &&
+	       !(ethernet->h_source[0] & 1) &&
+	       wl_address_is_remote_host(&datagram->source) &&
+	       !is_our_address(&datagram->source) && !is_broadcast(&datagram->source);
+}
+
+static __always_inline int to_socket(const struct xdp_md *ctx)
+{
+	return bpf_redirect_map(&wl_sockets, ctx->rx_queue_index, XDP_PASS);
+}
+
+static __always_inline int has_socket(const struct xdp_md *ctx)
+{
+	__u32 queue = ctx->rx_queue_index;
+
+	return !!bpf_map_lookup_elem(&wl_sockets, &queue);
+}
+
+static __always_inline int send_back(void)
+{
+	__u32 only_entry = 0;
+	__u64 *count = bpf_map_lookup_elem(&wl_reflected, &only_entry);
+
+	if (count)
+		(*count)++;
+	return XDP_TX;
+}
+
 SEC("xdp")
 int wirelat_xdp(struct xdp_md *ctx)
 {
-	const __u8 *frame = (const __u8 *)(long)ctx->data;
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
+	__u8 *frame = (__u8 *)(long)ctx->data;
 	struct wl_headers datagram;
 
+	if (claim.flags & WL_CLAIM_TRANSIT)
+		return frame + ETH_HLEN > end || is_our_mac(frame) ? XDP_PASS : to_socket(ctx);
+
 	if (wl_parse_frame(frame, end, &datagram) != WL_PARSE_UDP ||
-	    datagram.destination_port != claim.port)
+	    (__u16)(datagram.destination_port - claim.first_port) >= claim.port_count)
 		return XDP_PASS;
 
 	/* With rxvlan offload, the NIC has already removed our tag. */
 	if (datagram.vlan && datagram.vlan != claim.vlan)
 		return XDP_PASS;
 
-	if (end - frame > claim.max_frame || !is_our_mac(frame) ||
-	    !is_our_address(&datagram.destination))
+	/* Of a frame in several buffers, only the first lies before the end. */
+	if (end - frame > claim.max_frame ||
+	    datagram.payload_offset + datagram.payload_length > claim.max_frame)
 		return XDP_PASS;
 
-	return bpf_redirect_map(&wl_sockets, ctx->rx_queue_index, XDP_PASS);
+	if (!is_our_mac(frame) || !is_our_address(&datagram.destination))
+		return is_our_group(&datagram.destination) ? to_socket(ctx) : XDP_PASS;
+
+	/* Without the socket, a killed server would go on answering. */
+	if ((claim.flags & WL_CLAIM_REFLECT) && has_socket(ctx) &&
+	    may_reflect((const struct ethhdr *)frame, &datagram) &&
+	    reflect(frame, end, &datagram, claim.flags))
+		return send_back();
+
+	return to_socket(ctx);
 }
 
 char LICENSE[] SEC("license") = "GPL";

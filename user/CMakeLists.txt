@@ -1,12 +1,14 @@
 add_library(wirelat_system STATIC
     system/address.cpp
+    system/device.cpp
     system/ethtool.cpp
     system/interface.cpp
     system/netlink.cpp
+    system/pages.cpp
     system/process.cpp
     system/route.cpp
-    system/text.cpp
-    system/udp_socket.cpp)
+    system/socket.cpp
+    system/text.cpp)
 target_link_libraries(wirelat_system PUBLIC fmt::fmt PRIVATE PkgConfig::libmnl)
 
 add_library(wirelat_measure STATIC

@@ -4,11 +4,18 @@
 
 #include <cstdio>
 
-struct wirelat_port : wirelat::Port {
-    using Port::Port;
-};
-
 namespace {
+
+// The C type is only a name for a Port.
+wirelat::Port& port_of(wirelat_port* port)
+{
+    return *reinterpret_cast<wirelat::Port*>(port);
+}
+
+const wirelat::Port& port_of(const wirelat_port* port)
+{
+    return *reinterpret_cast<const wirelat::Port*>(port);
+}
 
 thread_local std::array<char, 512> last_error{};
 
@@ -28,10 +35,10 @@ int guarded(Action action) noexcept
 }
 
 /// Words the result of a packet call, if it is a failure.
-int explained(const wirelat_port& port, int result)
+int explained(const wirelat_port* port, int result)
 {
     if (result < 0)
-        std::snprintf(last_error.data(), last_error.size(), "%s: %s", port.label().c_str(),
+        std::snprintf(last_error.data(), last_error.size(), "%s: %s", port_of(port).site().nic.named.label.c_str(),
                       result == -EMSGSIZE
                           ? "a payload is over the MTU; wirelat_get_info() gives the limit"
                           : "the interface is gone; open a new port when it is back");
@@ -46,14 +53,18 @@ wirelat_port* wirelat_open(const wirelat_options* options)
     guarded([&] {
         if (options == nullptr || options->interface == nullptr)
             throw wirelat::Error(EINVAL, "no interface given; set wirelat_options.interface");
-        port = new wirelat_port(*options);
+        auto ports = wirelat::Port::open({.interface = options->interface,
+                                          .udp_port = options->udp_port,
+                                          .mode = options->mode,
+                                          .wait = options->wait});
+        port = reinterpret_cast<wirelat_port*>(ports[0].release());
     });
     return port;
 }
 
 void wirelat_close(wirelat_port* port)
 {
-    delete port;
+    delete reinterpret_cast<wirelat::Port*>(port);
 }
 
 const char* wirelat_error()
@@ -63,12 +74,12 @@ const char* wirelat_error()
 
 void wirelat_get_info(const wirelat_port* port, wirelat_info* info)
 {
-    *info = port->info();
+    *info = port_of(port).info();
 }
 
 void wirelat_get_stats(const wirelat_port* port, wirelat_stats* stats)
 {
-    *stats = port->stats();
+    *stats = port_of(port).stats();
 }
 
 const char* wirelat_mode_name(wirelat_mode mode)
@@ -85,36 +96,36 @@ const char* wirelat_mode_name(wirelat_mode mode)
 
 int wirelat_resolve(wirelat_port* port, const char* address, uint16_t udp_port, wirelat_path* path)
 {
-    return guarded([&] { *path = port->resolve(address, udp_port); });
+    return guarded([&] { *path = port_of(port).site().resolve(wirelat::parse_address(address), udp_port); });
 }
 
 int wirelat_alloc(wirelat_port* port, const wirelat_path* path, wirelat_packet* packets,
                   unsigned count)
 {
-    return port->alloc(*path, {packets, count});
+    return port_of(port).alloc(*path, {packets, count});
 }
 
 int wirelat_receive(wirelat_port* port, wirelat_packet* packets, unsigned count, int64_t timeout_ns)
 {
-    return explained(*port, port->receive({packets, count}, timeout_ns));
+    return explained(port, port_of(port).receive({packets, count}, timeout_ns));
 }
 
 int wirelat_send(wirelat_port* port, const wirelat_packet* packets, unsigned count)
 {
-    return explained(*port, port->send({packets, count}, false));
+    return explained(port, port_of(port).send({packets, count}));
 }
 
 void wirelat_release(wirelat_port* port, const wirelat_packet* packets, unsigned count)
 {
-    port->release({packets, count});
+    port_of(port).release({packets, count});
 }
 
 int wirelat_preload(wirelat_port* port, const wirelat_packet* packet)
 {
-    return explained(*port, port->preload(*packet));
+    return explained(port, port_of(port).preload(*packet));
 }
 
 int wirelat_send_preloaded(wirelat_port* port, const wirelat_packet* packets, unsigned count)
 {
-    return explained(*port, port->send({packets, count}, true));
+    return explained(port, port_of(port).send({packets, count}, {.preloaded = true}));
 }

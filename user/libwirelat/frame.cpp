@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "user/libwirelat/frame.hpp"
 
+#include "bpf/steering.h"
+
 #include <algorithm>
 
 namespace wirelat {
 namespace {
 
-constexpr uint8_t hop_limit = 64;
 constexpr uint8_t ipv4_without_options = 0x45;
 constexpr uint32_t ipv6_version = 6U << 28;
 constexpr uint16_t all_ones = 0xffff;
@@ -71,12 +72,13 @@ private:
 };
 
 // The ::ffff: prefix of an IPv4 address adds a one's-complement zero, so one sum serves both.
-Sum pseudo_header(const Address& source, const Address& destination, __be16 udp_length)
+Sum pseudo_header(const Address& source, const Address& destination, __be16 length,
+ uint8_t protocol = WL_PROTO_UDP)
 {
     Sum sum;
     for (int word = 0; word < 4; word++)
         sum.add(source.word[word]).add(destination.word[word]);
-    return sum.add(htons(WL_PROTO_UDP)).add(udp_length);
+    return sum.add(htons(protocol)).add(length);
 }
 
 template <typename Field>
@@ -113,7 +115,7 @@ bool is_one_peer(const Station& station, const uint8_t* source_mac, const wl_hea
     };
     const bool group_mac = (source_mac[0] & 1) != 0;
     return !group_mac && datagram.source_port != 0 && is_remote_host(datagram.source) &&
-           !among(station.addresses.broadcast) && !among(station.addresses.own);
+           !among(station.addresses.broadcast) && (station.accepts_own_source || !among(station.addresses.own));
 }
 
 } // namespace
@@ -128,11 +130,12 @@ wirelat_path make_path(const Address& local, const Address& remote, const uint8_
     return path;
 }
 
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t ip_id)
+void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port, uint16_t ip_id)
 {
     const Address source = to_address(packet.path.local_address);
     const Address destination = to_address(packet.path.remote_address);
     const uint16_t udp_length = sizeof(wl_udp_header) + packet.length;
+    const uint8_t hop_limit = is_multicast(destination) ? station.group_hops : WL_HOP_LIMIT;
 
     uint8_t* at = frame_of(station, packet).data();
     put(at, packet.path.next_hop_mac);
@@ -165,7 +168,7 @@ void build_frame(const Station& station, const wirelat_packet& packet, uint16_t 
         put(at, ip);
     }
 
-    wl_udp_header udp{.source = htons(station.port),
+    wl_udp_header udp{.source = htons(source_port),
                       .destination = htons(packet.path.remote_port),
                       .length = htons(udp_length)};
     const uint16_t checksum = ~pseudo_header(source, destination, udp.length)
@@ -181,6 +184,36 @@ uint16_t built_ip_id(const wirelat_packet& packet)
     wl_ipv4_header ip{};
     std::memcpy(&ip, packet.data - ip_and_udp_size(true), sizeof ip);
     return ntohs(ip.id);
+}
+
+void finish_checksum(std::span<uint8_t> frame)
+{
+    constexpr size_t tcp_checksum_offset = 16;
+    wl_headers headers;
+    const auto parsed = wl_parse_frame(frame.data(), frame.data() + frame.size(), &headers);
+    const bool tcp = parsed == WL_PARSE_TCP;
+    if (!tcp && parsed != WL_PARSE_UDP)
+        return;
+
+    const size_t ip_size = is_ipv4(headers.source)
+                               ? (frame[headers.ip_offset] & 0xf) * sizeof(uint32_t)
+                               : sizeof(wl_ipv6_header);
+    const size_t start = headers.ip_offset + ip_size;
+    const size_t end = size_t{headers.payload_offset} + headers.payload_length;
+    const size_t field = start + (tcp ? tcp_checksum_offset : offsetof(wl_udp_header, checksum));
+    uint16_t checksum = 0;
+    if (end > frame.size() || field + sizeof checksum > end)
+        return;
+
+    std::memcpy(&checksum, &frame[field], sizeof checksum);
+    const Sum pseudo = pseudo_header(headers.source, headers.destination, htons(end - start),
+                                     tcp ? WL_PROTO_TCP : WL_PROTO_UDP);
+    if (checksum != pseudo.folded() ||
+        Sum(pseudo).add(&frame[start], end - start).folded() == all_ones)
+        return;
+    checksum = ~Sum().add(&frame[start], end - start).folded();
+    checksum = checksum == 0 && !tcp ? all_ones : checksum;
+    std::memcpy(&frame[field], &checksum, sizeof checksum);
 }
 
 Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet)

@@ -14,8 +14,10 @@ struct Station {
     std::vector<VlanTag> tags; ///< outermost first
     InterfaceAddresses addresses;
     uint16_t port = 0;
+    uint8_t group_hops = 1;
     /// On veth, the kernel's own datagrams arrive with the checksum left for a NIC to finish.
     bool accepts_unfinished_checksums = false;
+    bool accepts_own_source = false;
 
     [[nodiscard]] uint32_t link_header_size() const
     {
@@ -42,10 +44,13 @@ inline std::span<uint8_t> frame_of(const Station& station, const wirelat_packet&
 }
 
 /// Writes the headers and checksums in front of the payload.
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t ip_id);
+void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port, uint16_t ip_id);
 
 /// The id that build_frame() gave an IPv4 packet.
 uint16_t built_ip_id(const wirelat_packet& packet);
+
+/// Completes a TCP or UDP checksum that the kernel left for a NIC. Other frames stay as they are.
+void finish_checksum(std::span<uint8_t> frame);
 
 enum class Verdict : uint8_t { good, corrupt, bad_source };
 

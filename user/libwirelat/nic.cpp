@@ -24,14 +24,18 @@ void require_privilege(const Interface& interface)
 
 } // namespace
 
-Nic find_usable_nic(std::string_view name)
+Nic find_usable_nic(const PortPlan& plan)
 {
-    Nic nic{.named = find_interface(name)};
+    Nic nic{.named = find_interface(plan.interface)};
     const std::string& label = nic.named.label;
     if (!nic.named.ethernet)
         throw Error(EOPNOTSUPP, "{}: not an Ethernet interface; name a NIC, a VLAN or a veth",
                     label);
     require_link(nic.named);
+
+    if (plan.is_raw() && nic.named.vlan)
+        throw Error(EOPNOTSUPP, "{}: whole frames carry their own tags; name the NIC beneath it",
+                    label);
 
     nic.device = nic.named;
     while (nic.device.vlan) {
@@ -44,11 +48,11 @@ Nic find_usable_nic(std::string_view name)
         nic.device = find_interface(nic.device.lower_index);
     }
 
-    nic.addresses = list_addresses(nic.named);
-    if (nic.addresses.own.empty())
+    nic.addresses = plan.stand_in ? InterfaceAddresses{.own = {*plan.stand_in}} : list_addresses(nic.named);
+    if (nic.addresses.own.empty() && !plan.is_raw())
         throw Error(EADDRNOTAVAIL, "{}: it has no IP address; add one with `ip address add`",
                     label);
-    if (nic.addresses.own.size() > WL_MAX_ADDRESSES)
+    if (std::max(nic.addresses.own.size(), nic.addresses.broadcast.size()) > WL_MAX_ADDRESSES)
         throw Error(E2BIG, "{}: it has more than {} IP addresses; remove some", label,
                     WL_MAX_ADDRESSES);
 
@@ -56,6 +60,12 @@ Nic find_usable_nic(std::string_view name)
     if (nic.details.rx_queues > WL_MAX_QUEUES)
         throw Error(E2BIG, "{}: it has more than {} queues; use fewer with `ethtool -L`",
                     nic.device.label, WL_MAX_QUEUES);
+    if (const uint32_t queues = std::min(nic.details.rx_queues, nic.details.tx_queues);
+        plan.threads > queues)
+        throw Error(EINVAL,
+                    "{0}: {1} threads need a queue each, and it has {2}; use fewer, or add queues "
+                    "with `ethtool -L {0}`",
+                    nic.device.label, plan.threads, queues);
 
     require_privilege(nic.named);
     return nic;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "user/libwirelat/plan.hpp"
 #include "user/system/interface.hpp"
 
 namespace wirelat {
@@ -15,6 +16,6 @@ struct Nic {
 };
 
 /// Throws unless this process can open a port there.
-Nic find_usable_nic(std::string_view name);
+Nic find_usable_nic(const PortPlan& plan);
 
 } // namespace wirelat

@@ -11,12 +11,15 @@ uint32_t Port::max_payload(bool ipv4) const
 
 bool Port::fits(const wirelat_packet& packet) const
 {
+    if (raw_)
+        return packet.length <= max_frame();
     return packet.length <= max_payload(is_ipv4(to_address(packet.path.remote_address)));
 }
 
 int Port::alloc(const wirelat_path& path, std::span<wirelat_packet> packets) noexcept
 {
-    if (umem_.free_count() < packets.size())
+    // A batch reaps first, and so gets the frames of the one before while they are in the cache.
+    if (umem_.free_count() < packets.size() || packets.size() > 1)
         tidy();
 
     // What the queues are owed is not spare: in zero-copy mode the host's traffic needs it.
@@ -25,8 +28,9 @@ int Port::alloc(const wirelat_path& path, std::span<wirelat_packet> packets) noe
         spare -= std::min(spare, queue->owed);
 
     // Placed as in a received frame, so that headers start on a cache line.
-    const uint32_t offset = Umem::headroom + station_.link_header_size() +
-                            ip_and_udp_size(is_ipv4(to_address(path.remote_address)));
+    const uint32_t headers =
+        station_.link_header_size() + ip_and_udp_size(is_ipv4(to_address(path.remote_address)));
+    const uint32_t offset = Umem::headroom + (raw_ ? 0 : headers);
     packets = packets.first(std::min<size_t>(packets.size(), spare));
     for (wirelat_packet& packet : packets)
         packet = {.data = umem_.at(umem_.take() + offset), .length = 0, .path = path};
@@ -41,12 +45,12 @@ void Port::release(std::span<const wirelat_packet> packets) noexcept
 
 int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
 {
-    static_assert(std::max(rx_ring_size, tx_ring_size) <= WL_STAMP_RING_BATCH);
-    packets = packets.first(std::min<size_t>(packets.size(), rx_ring_size));
+    static_assert(tx_ring_size <= WL_STAMP_RING_BATCH);
+    packets = packets.first(std::min<size_t>(packets.size(), WL_STAMP_RING_BATCH));
     if (packets.empty())
         return 0;
 
-    const Nanos entered = stamps_.enter();
+    const Nanos entered = raw_ ? 0 : stamps_.enter();
     const auto attempt = [&] {
         if (!is_drained())
             return take_from_any(packets);
@@ -85,28 +89,37 @@ int Port::take_from_any(std::span<wirelat_packet> packets)
     return count;
 }
 
+bool Port::accept(std::span<uint8_t> frame, wirelat_packet& packet)
+{
+    if (raw_) {
+        if (station_.accepts_unfinished_checksums)
+            finish_checksum(frame);
+        packet = {.data = frame.data(), .length = static_cast<uint32_t>(frame.size())};
+        return true;
+    }
+
+    const Verdict verdict = accept_frame(station_, frame, packet);
+    if (verdict != Verdict::good) {
+        (verdict == Verdict::corrupt ? stats_.corrupt : stats_.bad_source)++;
+        umem_.release(umem_.address_of(frame.data()));
+    }
+    return verdict == Verdict::good;
+}
+
 int Port::take(Queue& queue, std::span<wirelat_packet> packets)
 {
-    uint32_t slot = 0;
-    const uint32_t frames = xsk_ring_cons__peek(&queue.rx, packets.size(), &slot);
+    int count = 0;
+    size_t frames = 0;
+    for (; frames < packets.size(); frames++) {
+        const std::span frame = queue.next_frame();
+        if (frame.data() == nullptr)
+            break;
+        count += accept(frame, packets[count]) ? 1 : 0;
+    }
     if (frames == 0)
         return 0;
 
-    int count = 0;
-    for (uint32_t frame = 0; frame < frames; frame++) {
-        const xdp_desc& descriptor = *xsk_ring_cons__rx_desc(&queue.rx, slot + frame);
-        const Verdict verdict =
-            accept_frame(station_, {umem_.at(descriptor.addr), descriptor.len}, packets[count]);
-        if (verdict == Verdict::good) {
-            count++;
-        } else {
-            (verdict == Verdict::corrupt ? stats_.corrupt : stats_.bad_source)++;
-            umem_.release(descriptor.addr);
-        }
-    }
-    xsk_ring_cons__release(&queue.rx, frames);
-
-    queue.owed += frames;
+    queue.release_slots();
     if (queue.owed >= refill_batch)
         tidy();
     return count;
@@ -124,13 +137,13 @@ int Port::preload(const wirelat_packet& packet) noexcept
 {
     if (!fits(packet))
         return -EMSGSIZE;
-    build_frame(station_, packet, next_ip_id_++);
+    build_frame(station_, packet, station_.port, next_ip_id_++);
     return 0;
 }
 
-int Port::send(std::span<const wirelat_packet> packets, bool preloaded) noexcept
+int Port::send(std::span<const wirelat_packet> packets, SendOptions options) noexcept
 {
-    const Nanos entered = stamps_.enter();
+    const Nanos entered = raw_ ? 0 : stamps_.enter();
     if (device_gone_)
         return -ENODEV;
     if (!std::ranges::all_of(packets, [&](const auto& packet) { return fits(packet); }))
@@ -142,20 +155,31 @@ int Port::send(std::span<const wirelat_packet> packets, bool preloaded) noexcept
     if (packets.empty())
         return 0;
 
+    const uint16_t source_port = station_.port + options.port_offset;
     for (const wirelat_packet& packet : packets) {
-        const std::span frame = frame_of(station_, packet);
+        const auto frame = raw_ ? std::span(packet.data, packet.length) : frame_of(station_, packet);
         const uint64_t address = umem_.address_of(frame.data());
-        if (preloaded)
+        if (options.preloaded)
             umem_.hold(address);
-        else
-            build_frame(station_, packet, next_ip_id_++);
+        else if (!raw_)
+            build_frame(station_, packet, source_port, next_ip_id_++);
         transmitter_->add(address, frame.size());
     }
-    note_failure(transmitter_->submit(packets.size()));
+    note_failure(transmitter_->submit());
 
-    stamps_.sent(entered, packets);
+    stamps_.sent(entered, packets, source_port);
     stats_.sent += packets.size();
     return static_cast<int>(packets.size());
+}
+
+void Port::wait_for_room(Nanos longest) noexcept
+{
+    // The socket is writable once the NIC has the frames, but room comes only when it has sent them.
+    constexpr Nanos pause = 20 * microsecond;
+    const timespec time = to_timespec(std::min(longest, pause));
+    tidy();
+    if (transmitter_->room() == 0 && !waiter_.spins())
+        nanosleep(&time, nullptr);
 }
 
 void Port::tidy()

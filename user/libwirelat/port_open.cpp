@@ -3,61 +3,58 @@
 #include "user/libwirelat/port.hpp"
 
 #include "user/libwirelat/spin_time.hpp"
-#include "user/system/route.hpp"
-
-#include <bit>
 
 namespace wirelat {
-namespace {
 
-/// For sending, and for packets that the program holds.
-constexpr uint32_t spare_frames = 2 * tx_ring_size;
-
-/// What a frame holds beyond the MTU. A reply may fill the MTU although a request's IPv4 options
-/// pushed its payload further up the frame.
-constexpr uint32_t frame_overhead =
-    Umem::headroom + WL_MAX_L2_HEADER + WL_IPV4_MAX_HEADER - sizeof(wl_ipv4_header);
-
-uint32_t frame_size_for(uint32_t mtu)
+std::vector<std::unique_ptr<Port>> Port::open(const PortPlan& plan)
 {
-    constexpr uint32_t small = 2048;
-    constexpr uint32_t largest = 4096;
-    return mtu + frame_overhead <= small ? small : largest;
+    std::vector<std::unique_ptr<Port>> ports;
+    const auto site = std::make_shared<Site>(plan);
+    for (uint32_t thread = 0; thread < plan.threads; thread++)
+        ports.push_back(std::make_unique<Port>(site, thread));
+
+    std::vector<int> sockets;
+    for (uint32_t queue = 0; queue < site->nic.details.rx_queues; queue++)
+        sockets.push_back(ports[queue % plan.threads]->queues_[queue / plan.threads]->fd());
+    site->claim(sockets);
+    return ports;
 }
 
-} // namespace
-
-Port::Port(const wirelat_options& options)
-    : nic_(find_usable_nic(options.interface)), reservation_(nic_.named, options.udp_port),
-      station_{.mac = nic_.named.mac,
-               .tags = nic_.tags,
-               .addresses = nic_.addresses,
-               .port = reservation_.port(),
-               .accepts_unfinished_checksums = nic_.device.kind == "veth"},
-      stamps_(nic_.device.index, station_.port), frame_size_(frame_size_for(nic_.device.mtu)),
-      mtu_(std::min(nic_.named.mtu, frame_size_ - frame_overhead)),
-      // Even with our ring full and this process stopped, the NIC has frames for other traffic.
-      stock_(nic_.details.rx_descriptors + rx_ring_size + 2 * refill_batch),
-      umem_(nic_.details.rx_queues * stock_ + spare_frames, {.fill_size = std::bit_ceil(stock_),
-                                                             .comp_size = tx_ring_size,
-                                                             .frame_size = frame_size_}),
-      waiter_(spin_time_for(options.wait)), busy_poll_(options.wait == WIRELAT_WAIT_BUSY_POLL)
+Port::Port(const std::shared_ptr<Site>& site, uint32_t thread)
+    : station_(site->station), stamps_(site->nic.device.index, station_.port), mtu_(site->mtu),
+      umem_(site->take_frames()), site_(site), waiter_(spin_time_for(site->plan.wait)),
+      raw_(site->plan.is_raw()), busy_poll_(site->plan.wait == WIRELAT_WAIT_BUSY_POLL)
 {
-    steering_ = std::make_unique<Steering>(nic_.device);
-    bind_queues(options.mode);
-    claim_traffic();
+    const Nic& nic = site->nic;
+    const PortPlan& plan = site->plan;
+    const QueuePlan queue_plan{
+        .ring = plan.rx_ring, .stock = site->stock, .bind_flags = site->bind_flags()};
+    for (uint32_t index = thread; index < nic.details.rx_queues; index += plan.threads) {
+        const Queue& queue =
+            *queues_.emplace_back(std::make_unique<Queue>(umem_, nic.device, index, queue_plan));
+        if (busy_poll_)
+            enable_busy_polling(queue.fd());
+        poll_set_.push_back({.fd = queue.fd(), .events = POLLIN});
+    }
+    zero_copy_ = queues_[0]->is_zero_copy();
 
-    stamps_.describe(WL_FLAG_AF_XDP | (options.udp_port != 0 ? WL_FLAG_SERVES : 0) |
+    transmitter_ = std::make_unique<Transmitter>(umem_, nic.device, *queues_[0],
+                                                 !zero_copy_ || busy_poll_ || !plan.need_wakeup);
+    if (busy_poll_)
+        enable_busy_polling(transmitter_->fd());
+
+    stamps_.describe(WL_FLAG_AF_XDP | (plan.udp_port != 0 ? WL_FLAG_SERVES : 0) |
                          (zero_copy_ ? 0 : WL_FLAG_COPY_MODE) |
-                         (nic_.details.driver == "wirelat_82574" ? WL_FLAG_OUR_DRIVER : 0),
+                         (nic.details.driver == "wirelat_82574" ? WL_FLAG_OUR_DRIVER : 0),
                      transmitter_->fd());
-
-    // Many drivers renegotiate the link when they take an XDP program or a UMEM.
-    if (!wait_until(10 * second, [&] { return find_interface(nic_.device.index).carrier; }))
-        require_link(find_interface(nic_.device.index));
 }
 
 Port::~Port()
+{
+    flush();
+}
+
+void Port::flush() noexcept
 {
     wait_until(100 * millisecond, [&] {
         tidy();
@@ -65,75 +62,32 @@ Port::~Port()
     });
 }
 
-void Port::bind_queues(wirelat_mode mode)
-{
-    uint16_t flags = XDP_USE_NEED_WAKEUP;
-    if (mode == WIRELAT_MODE_ZERO_COPY && !steering_->is_native())
-        throw Error(EOPNOTSUPP,
-                    "{}: zero-copy needs native XDP, which is not in use; allow copy mode",
-                    nic_.device.label);
-    if (mode == WIRELAT_MODE_ZERO_COPY)
-        flags |= XDP_ZEROCOPY;
-    else if (mode == WIRELAT_MODE_COPY || !steering_->is_native())
-        flags |= XDP_COPY;
-
-    for (uint32_t index = 0; index < nic_.details.rx_queues; index++) {
-        const Queue& queue = *queues_.emplace_back(
-            std::make_unique<Queue>(umem_, nic_.device, index, stock_, flags));
-        if (busy_poll_)
-            enable_busy_polling(queue.fd());
-        poll_set_.push_back({.fd = queue.fd(), .events = POLLIN});
-    }
-    zero_copy_ = queues_[0]->is_zero_copy();
-
-    transmitter_ = std::make_unique<Transmitter>(umem_, nic_.device, !zero_copy_ || busy_poll_);
-    if (busy_poll_)
-        enable_busy_polling(transmitter_->fd());
-}
-
-void Port::claim_traffic()
-{
-    // While we waited for the queues, their last user may have taken its program away.
-    if (!steering_->is_attached())
-        steering_ = std::make_unique<Steering>(nic_.device);
-
-    std::vector<int> sockets(queues_.size());
-    std::ranges::transform(queues_, sockets.begin(), &Queue::fd);
-    steering_->claim(station_, mtu_ + station_.link_header_size(), sockets);
-}
-
 wirelat_info Port::info() const
 {
     return {.mode = zero_copy_ ? WIRELAT_MODE_ZERO_COPY : WIRELAT_MODE_COPY,
-            .queues = static_cast<uint32_t>(queues_.size()),
+            .queues = site_->nic.details.rx_queues,
             .max_payload_ipv4 = max_payload(true),
             .max_payload_ipv6 = max_payload(false),
             .udp_port = station_.port,
-            .native_xdp = static_cast<uint8_t>(steering_->is_native()),
-            .own_program = static_cast<uint8_t>(steering_->is_own()),
+            .native_xdp = static_cast<uint8_t>(site_->steering->is_native()),
+            .own_program = static_cast<uint8_t>(site_->steering->is_own()),
             .busy_polling =
                 static_cast<uint8_t>(std::ranges::any_of(poll_set_, is_busy_polling, &pollfd::fd))};
+}
+
+uint64_t Port::overflowed() const
+{
+    uint64_t total = 0;
+    for (const auto& queue : queues_)
+        total += queue->overflowed();
+    return total;
 }
 
 wirelat_stats Port::stats() const
 {
     wirelat_stats stats = stats_;
-    for (const auto& queue : queues_)
-        stats.overflowed += queue->overflowed();
+    stats.overflowed = overflowed();
     return stats;
-}
-
-wirelat_path Port::resolve(std::string_view address, uint16_t port) const
-{
-    const Address remote = parse_address(address);
-    const Route route = find_route(nic_.named, remote);
-    if (std::ranges::find(station_.addresses.own, route.source) == station_.addresses.own.end())
-        throw Error(EADDRNOTAVAIL,
-                    "{}: the route to {} uses {}, which was not this interface's address when the "
-                    "port opened; add it there, or set the route's `src`",
-                    label(), to_text(remote), to_text(route.source));
-    return make_path(route.source, remote, resolve_neighbour(nic_.named, route.next_hop).data(),
-                     port);
 }
 
 } // namespace wirelat

@@ -5,16 +5,32 @@
 
 namespace wirelat {
 
-Queue::Queue(Umem& umem, const Interface& device, uint32_t index, uint32_t stock,
-             uint16_t bind_flags)
-    : owed(stock), fill(index == 0 ? umem.first_fill : own_fill_), umem_(umem)
+Queue::Queue(Umem& umem, const Interface& device, uint32_t number, const QueuePlan& plan)
+    : owed(plan.stock), fill(umem.region().is_bound ? own_fill_ : umem.region().first_fill),
+      completion(umem.region().is_bound ? own_completion_ : umem.region().first_completion),
+      index(number), umem_(umem)
 {
     // In zero-copy mode all of the queue's traffic needs these frames from the bind on.
-    if (index == 0)
+    if (!umem.region().is_bound)
         refill();
-    xsk_ring_cons* completion = index == 0 ? &umem.first_completion : &unused_completion_;
-    socket_ = bind_xsk(umem, device, index, {&rx, nullptr, &fill, completion}, bind_flags);
+    socket_ = bind_xsk(umem.region(), device, index, {&rx, plan.ring, nullptr, &fill, &completion},
+                       plan.bind_flags);
     refill();
+}
+
+// The kernel publishes a frame's descriptors together. One that is too long is cut short.
+std::span<uint8_t> Queue::gather(std::span<uint8_t> frame)
+{
+    const size_t room = umem_.shape().frame - umem_.address_of(frame.data()) % umem_.shape().frame;
+    for (bool more = true; more && xsk_cons_nb_avail(&rx, 1) != 0;) {
+        const xdp_desc& piece = next_descriptor();
+        const size_t length = std::min<size_t>(piece.len, room - frame.size());
+        std::memcpy(frame.data() + frame.size(), umem_.at(piece.addr), length);
+        frame = {frame.data(), frame.size() + length};
+        umem_.release(piece.addr);
+        more = (piece.options & descriptor_continues) != 0;
+    }
+    return frame;
 }
 
 bool Queue::is_zero_copy() const

@@ -11,11 +11,16 @@ namespace wirelat {
 /// Under load, frames go back to the kernel this many at a time.
 constexpr uint32_t refill_batch = 32;
 
+struct QueuePlan {
+    uint32_t ring;
+    uint32_t stock; ///< frames to keep with the kernel
+    uint16_t bind_flags;
+};
+
 /// Receives from one of the NIC's queues.
 class Queue {
 public:
-    /// Keeps `stock` frames with the kernel.
-    Queue(Umem& umem, const Interface& device, uint32_t index, uint32_t stock, uint16_t bind_flags);
+    Queue(Umem& umem, const Interface& device, uint32_t number, const QueuePlan& plan);
     Queue(const Queue&) = delete;
 
     [[nodiscard]] int fd() const { return xsk_socket__fd(socket_.get()); }
@@ -35,6 +40,22 @@ public:
         return xsk_cons_nb_avail(&rx, 1) != 0;
     }
 
+    /// Takes the next frame from the RX ring, in one piece. Empty if there is none.
+    std::span<uint8_t> next_frame()
+    {
+        if (xsk_cons_nb_avail(&rx, 1) == 0)
+            return {};
+        const xdp_desc& first = next_descriptor();
+        const std::span frame(umem_.at(first.addr), first.len);
+        return (first.options & descriptor_continues) == 0 ? frame : gather(frame);
+    }
+
+    /// Gives the kernel back the slots that next_frame() has read.
+    void release_slots()
+    {
+        std::atomic_ref(*rx.consumer).store(rx.cached_cons, std::memory_order_release);
+    }
+
     /// Replaces the frames that were taken from the RX ring, as far as free ones last.
     void refill();
 
@@ -44,8 +65,18 @@ public:
     xsk_ring_cons rx{};
     uint32_t owed; ///< frames missing from the kernel's stock
     xsk_ring_prod& fill;
+    xsk_ring_cons& completion;
+    const uint32_t index;
 
 private:
+    const xdp_desc& next_descriptor()
+    {
+        owed++;
+        return *xsk_ring_cons__rx_desc(&rx, rx.cached_cons++);
+    }
+
+    std::span<uint8_t> gather(std::span<uint8_t> frame);
+
     void prefetch(uint64_t address, uint32_t length) const
     {
         for (uint32_t offset = 0; offset < length; offset += WL_CACHE_LINE)
@@ -56,7 +87,7 @@ private:
     uint32_t watched_slot_ = 0;
     Umem& umem_;
     xsk_ring_prod own_fill_{};
-    xsk_ring_cons unused_completion_{};
+    xsk_ring_cons own_completion_{};
     XskSocket socket_;
 };
 

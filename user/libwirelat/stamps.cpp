@@ -52,13 +52,14 @@ wl_event& Stamps::begin_event(uint64_t position, wl_event_kind kind, const wirel
     return event;
 }
 
-void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets)
+void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets, uint16_t source_port)
 {
     const Nanos kicked = now();
     for (size_t index = 0; index < packets.size(); index++) {
         wl_event& event = begin_event(head_ + index, WL_EVENT_SEND, packets[index]);
         event.time = entered;
         event.until = kicked;
+        event.message.flow.local_port = source_port;
         if (is_ipv4(event.message.flow.remote))
             event.message.ip_id = built_ip_id(packets[index]);
     }

@@ -23,10 +23,10 @@ public:
     /// When a call began, or 0 if nobody is recording. Then no clock is read.
     [[nodiscard]] Nanos enter() const { return credit() == 0 ? 0 : now(); }
 
-    void sent(Nanos entered, std::span<const wirelat_packet> packets)
+    void sent(Nanos entered, std::span<const wirelat_packet> packets, uint16_t source_port)
     {
         if (admit(entered, packets.size()))
-            write_sent(entered, packets);
+            write_sent(entered, packets, source_port);
     }
 
     void received(Nanos entered, std::span<const wirelat_packet> packets, bool drained)
@@ -49,7 +49,7 @@ private:
         return false;
     }
 
-    void write_sent(Nanos entered, std::span<const wirelat_packet> packets);
+    void write_sent(Nanos entered, std::span<const wirelat_packet> packets, uint16_t source_port);
     void write_received(Nanos entered, std::span<const wirelat_packet> packets, bool drained);
     wl_event& slot(uint64_t position) { return ring_->events[position % WL_STAMP_RING_EVENTS]; }
     wl_event& begin_event(uint64_t position, wl_event_kind kind, const wirelat_packet& packet);

@@ -8,6 +8,8 @@
 #include <linux/if_link.h>
 #include <wirelat_xdp.skel.h>
 
+#include <numeric>
+
 namespace wirelat {
 namespace {
 
@@ -84,12 +86,12 @@ Owned<xdp_program, xdp_program__close> hold_program(int fd)
 
 } // namespace
 
-Steering::Steering(Interface device) : device_(std::move(device))
+Steering::Steering(Interface device, Attachment attachment) : device_(std::move(device))
 {
     const QuietLibraries quiet;
     const Attached programs = attached_programs(device_);
     if (!programs || xdp_multiprog__main_prog(programs.get()) == nullptr) {
-        attach_alone();
+        attach_alone(attachment);
         return;
     }
 
@@ -111,17 +113,21 @@ Steering::~Steering()
     }
 }
 
-void Steering::attach_alone()
+void Steering::attach_alone(Attachment attachment)
 {
-    const Skeleton skeleton(wirelat_xdp_bpf__open_and_load());
-    check(skeleton ? 0 : -1, "load the XDP program");
+    const Skeleton skeleton(wirelat_xdp_bpf__open());
+    check(skeleton ? 0 : -1, "open the XDP program");
+    if (attachment.multi_buffer)
+        bpf_program__set_flags(skeleton->progs.wirelat_xdp, BPF_F_XDP_HAS_FRAGS);
+    check(wirelat_xdp_bpf__load(skeleton.get()), "load the XDP program");
     const int fd = bpf_program__fd(skeleton->progs.wirelat_xdp);
 
     const auto attach = [&](uint32_t flags) {
         const bpf_link_create_opts options{.sz = sizeof options, .flags = flags};
         return Descriptor(bpf_link_create(fd, static_cast<int>(device_.index), BPF_XDP, &options));
     };
-    link_ = attach(XDP_FLAGS_DRV_MODE);
+    if (!attachment.generic)
+        link_ = attach(XDP_FLAGS_DRV_MODE);
     if (!link_) {
         mode_ = XDP_MODE_SKB;
         link_ = attach(XDP_FLAGS_SKB_MODE);
@@ -129,6 +135,7 @@ void Steering::attach_alone()
     check(link_.get(), "attach the XDP program to " + device_.label);
 
     sockets_ = duplicate(bpf_map__fd(skeleton->maps.wl_sockets));
+    reflected_ = duplicate(bpf_map__fd(skeleton->maps.wl_reflected));
     claim_ = duplicate(bpf_map__fd(skeleton->maps.data_wl_claim));
 }
 
@@ -173,6 +180,8 @@ void Steering::open_maps()
         const std::string_view name = info.name;
         if (name == "wl_sockets")
             sockets_ = std::move(map);
+        else if (name == "wl_reflected")
+            reflected_ = std::move(map);
         else if (name == ".data.wl_claim" && info.value_size == sizeof(wl_claim))
             claim_ = std::move(map);
     }
@@ -197,20 +206,21 @@ bool Steering::is_attached() const
                         XDP_MODE_UNSPEC;
 }
 
-void Steering::claim(const Station& station, uint16_t max_frame, std::span<const int> sockets)
+uint64_t Steering::reflected() const
+{
+    std::vector<uint64_t> counts(check(libbpf_num_possible_cpus(), "count the CPUs"));
+    check(bpf_map_lookup_elem(reflected_.get(), &only_entry, counts.data()),
+          "read the XDP program's counts");
+    return std::accumulate(counts.begin(), counts.end(), uint64_t{0}) - reflected_earlier_;
+}
+
+void Steering::claim(wl_claim& claim, std::span<const int> sockets)
 {
     // A killed process may have left us the duty to detach.
-    in_dispatcher_ = read_claim().attached_by_library != 0;
-
-    wl_claim claim{.version = WL_STEERING_VERSION,
-                   .attached_by_library = in_dispatcher_ ? 1U : 0U,
-                   .port = station.port,
-                   .max_frame = max_frame,
-                   .address_count = static_cast<uint16_t>(station.addresses.own.size())};
-    std::ranges::copy(station.mac, claim.mac);
-    std::ranges::copy(station.addresses.own, claim.addresses);
-    for (const VlanTag& tag : station.tags)
-        claim.vlan = wl_vlan_push(claim.vlan, tag.id);
+    claim.attached_by_library = read_claim().attached_by_library;
+    claim.version = WL_STEERING_VERSION;
+    in_dispatcher_ = claim.attached_by_library != 0;
+    reflected_earlier_ += reflected();
 
     // The sockets go in last: until then, an old or half-written claim takes nothing.
     check(bpf_map_update_elem(claim_.get(), &only_entry, &claim, BPF_ANY), "claim the UDP port");

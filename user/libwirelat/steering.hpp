@@ -9,6 +9,12 @@
 
 namespace wirelat {
 
+/// How to attach to a device that has no program.
+struct Attachment {
+    bool generic = false; ///< even where the driver has XDP
+    bool multi_buffer = false;
+};
+
 /// Our XDP program on one device: a copy that was already attached, or else our own.
 ///
 /// On a bare device ours hangs on a BPF link, so it goes however the process ends. Beside other
@@ -16,7 +22,7 @@ namespace wirelat {
 /// everything, until the next port to use it closes.
 class Steering {
 public:
-    explicit Steering(Interface device);
+    Steering(Interface device, Attachment attachment);
     Steering(const Steering&) = delete;
     ~Steering();
 
@@ -26,11 +32,14 @@ public:
     /// False once the program's owner has detached it.
     [[nodiscard]] bool is_attached() const;
 
-    /// Starts taking the station's traffic. Holding every queue makes the caller the only user.
-    void claim(const Station& station, uint16_t max_frame, std::span<const int> sockets);
+    /// Starts taking this traffic. Holding every queue makes the caller the only user.
+    void claim(wl_claim& claim, std::span<const int> sockets);
+
+    /// Requests that the program has answered since then.
+    [[nodiscard]] uint64_t reflected() const;
 
 private:
-    void attach_alone();
+    void attach_alone(Attachment attachment);
     void attach_beside_others();
     void open_maps();
     [[nodiscard]] wl_claim read_claim() const;
@@ -40,6 +49,8 @@ private:
     Owned<xdp_program, xdp_program__close> program_;
     Descriptor sockets_;
     Descriptor claim_;
+    Descriptor reflected_;
+    uint64_t reflected_earlier_ = 0;
     Descriptor link_;
     bool in_dispatcher_ = false;
 };

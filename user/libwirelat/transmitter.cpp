@@ -2,21 +2,26 @@
 #include "user/libwirelat/transmitter.hpp"
 
 #include <atomic>
+#include <bit>
 
 namespace wirelat {
 
-Transmitter::Transmitter(Umem& umem, const Interface& device, bool always_kick)
-    : umem_(umem), always_kick_(always_kick),
-      socket_(bind_xsk(umem, device, 0, {nullptr, &ring_, &umem.first_fill, &umem.first_completion},
-                       0)),
+Transmitter::Transmitter(Umem& umem, const Interface& device, Queue& queue, bool always_kick)
+    : umem_(umem), completed_(queue.completion),
+      chunks_shift_(std::countr_zero(umem.shape().frame / umem.shape().chunk)),
+      always_kick_(always_kick),
+      socket_(bind_xsk(umem.region(), device, queue.index,
+                       {nullptr, 0, &ring_, &queue.fill, &completed_}, 0)),
       fd_(xsk_socket__fd(socket_.get()))
 {
+    // Kernels before 6.17 refuse this, and in copy mode send 32 frames a call.
+    setsockopt(fd_, SOL_XDP, option_send_budget, &tx_ring_size, sizeof tx_ring_size);
 }
 
-int Transmitter::submit(uint32_t added)
+int Transmitter::submit()
 {
-    xsk_ring_prod__submit(&ring_, added);
-    in_flight_ += added;
+    xsk_ring_prod__submit(&ring_, added_);
+    in_flight_ += std::exchange(added_, 0);
     return kick();
 }
 
@@ -29,7 +34,7 @@ int Transmitter::kick()
             return 0;
     }
 
-    // Copy mode sends 32 frames a call, and stops at one that the device drops.
+    // Copy mode stops at the end of its budget, and at a frame that the device drops.
     for (uint32_t left = UINT32_MAX; sendto(fd_, nullptr, 0, MSG_DONTWAIT, nullptr, 0) != 0;) {
         const uint32_t before = std::exchange(left, unsent());
         if (left == before)
@@ -42,12 +47,11 @@ int Transmitter::tidy()
 {
     const int code = unsent() == 0 ? 0 : kick();
 
-    xsk_ring_cons& completed = umem_.first_completion;
     uint32_t slot = 0;
-    if (const uint32_t count = xsk_ring_cons__peek(&completed, tx_ring_size, &slot)) {
+    if (const uint32_t count = xsk_ring_cons__peek(&completed_, tx_ring_size, &slot)) {
         for (uint32_t frame = 0; frame < count; frame++)
-            umem_.release(*xsk_ring_cons__comp_addr(&completed, slot + frame));
-        xsk_ring_cons__release(&completed, count);
+            umem_.release(*xsk_ring_cons__comp_addr(&completed_, slot + frame));
+        xsk_ring_cons__release(&completed_, count);
         in_flight_ -= count;
     }
     return code;

@@ -6,6 +6,15 @@
 
 namespace wirelat {
 
+void Histogram::merge(const Histogram& other)
+{
+    std::ranges::transform(buckets_, other.buckets_, buckets_.begin(), std::plus());
+    count_ += other.count_;
+    sum_ += other.sum_;
+    min_ = std::min(min_, other.min_);
+    max_ = std::max(max_, other.max_);
+}
+
 Nanos Histogram::mean() const
 {
     return count_ == 0 ? 0 : std::llround(sum_ / static_cast<double>(count_));

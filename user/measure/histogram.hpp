@@ -36,6 +36,8 @@ public:
         max_ = std::max(max_, value);
     }
 
+    void merge(const Histogram& other);
+
     [[nodiscard]] uint64_t count() const { return count_; }
     [[nodiscard]] Nanos min() const { return count_ == 0 ? 0 : min_; }
     [[nodiscard]] Nanos max() const { return max_; }

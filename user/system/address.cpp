@@ -53,4 +53,12 @@ std::string to_text(const Address& address, uint16_t port)
                             : fmt::format("[{}]:{}", to_text(address), port);
 }
 
+Mac group_mac(const Address& group)
+{
+    const auto low = wire_bytes(group).last(4);
+    if (is_ipv4(group))
+        return {0x01, 0x00, 0x5e, static_cast<uint8_t>(low[1] & 0x7f), low[2], low[3]};
+    return {0x33, 0x33, low[0], low[1], low[2], low[3]};
+}
+
 } // namespace wirelat

@@ -43,19 +43,18 @@ Address parse_address(std::string_view text);
 std::string to_text(const Address& address);
 std::string to_text(const Address& address, uint16_t port);
 
-/// False for multicast, limited broadcast, loopback and unspecified addresses.
 inline bool is_remote_host(const Address& address)
 {
-    if (is_ipv4(address)) {
-        const uint32_t ipv4 = ntohl(address.word[3]);
-        return ipv4 != INADDR_ANY && ipv4 != INADDR_BROADCAST && !IN_MULTICAST(ipv4) &&
-               ipv4 >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
-    }
-    in6_addr ipv6{};
-    std::memcpy(&ipv6, &address, sizeof ipv6);
-    return !IN6_IS_ADDR_UNSPECIFIED(&ipv6) && !IN6_IS_ADDR_LOOPBACK(&ipv6) &&
-           !IN6_IS_ADDR_MULTICAST(&ipv6);
+    return wl_address_is_remote_host(&address) != 0;
 }
+
+inline bool is_multicast(const Address& address)
+{
+    return wl_address_is_multicast(&address) != 0;
+}
+
+/// Where a multicast group's frames go.
+Mac group_mac(const Address& group);
 
 /// The bytes of IP and UDP header in a datagram.
 inline uint32_t ip_and_udp_size(bool ipv4)

@@ -37,6 +37,11 @@ Interface read_interface(const ifinfomsg& header, const Attributes& attributes)
         interface.lower_index = attributes.value<uint32_t>(IFLA_LINK);
     interface.master_index = attributes.value<uint32_t>(IFLA_MASTER);
 
+    const auto stats = attributes.value<rtnl_link_stats64>(IFLA_STATS64);
+    interface.drops = {.rx_nic = stats.rx_missed_errors + stats.rx_errors,
+                       .rx_kernel = stats.rx_dropped,
+                       .tx = stats.tx_dropped + stats.tx_errors};
+
     const Attributes xdp = attributes.nested(IFLA_XDP);
     for (const auto& [mode, type] : {std::pair{"native", IFLA_XDP_DRV_PROG_ID},
                                      {"generic", IFLA_XDP_SKB_PROG_ID},
@@ -128,13 +133,17 @@ InterfaceAddresses list_addresses(const Interface& interface)
         Address address = address_from_bytes(bytes.data(), bytes.size());
         addresses.own.push_back(address);
 
+        const auto add_broadcast = [&list = addresses.broadcast](const Address& broadcast) {
+            if (std::ranges::find(list, broadcast) == list.end())
+                list.push_back(broadcast);
+        };
         constexpr unsigned longest_prefix_with_broadcast = 30;
         if (is_ipv4(address) && header.ifa_prefixlen <= longest_prefix_with_broadcast) {
             address.word[3] |= htonl(UINT32_MAX >> header.ifa_prefixlen);
-            addresses.broadcast.push_back(address);
+            add_broadcast(address);
         }
         if (bytes = attributes.bytes(IFA_BROADCAST); !bytes.empty())
-            addresses.broadcast.push_back(address_from_bytes(bytes.data(), bytes.size()));
+            add_broadcast(address_from_bytes(bytes.data(), bytes.size()));
     };
     if (const int refusal = NetlinkRequest(RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{}).send(read))
         throw Error(refusal, "{}: cannot list addresses: {}", interface.label, error_text(refusal));

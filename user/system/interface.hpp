@@ -15,6 +15,13 @@ struct VlanTag {
     uint16_t id;
 };
 
+/// What an interface has dropped since it was made.
+struct Drops {
+    uint64_t rx_nic = 0;    ///< damaged, or no room in the NIC
+    uint64_t rx_kernel = 0; ///< by the driver, or at a full backlog
+    uint64_t tx = 0;
+};
+
 struct Interface {
     std::string name;
     std::string label; ///< the name, safe to print
@@ -29,6 +36,7 @@ struct Interface {
     uint32_t lower_index = 0;                     ///< 0 if there is none in this namespace
     uint32_t master_index = 0;                    ///< its bridge or bond, or 0
     std::map<std::string, uint32_t> xdp_programs; ///< ids, by "native", "generic" or "offloaded"
+    Drops drops;
 };
 
 Interface find_interface(std::string_view name);

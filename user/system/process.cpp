@@ -11,19 +11,20 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 
 namespace wirelat {
 namespace {
 
-volatile std::sig_atomic_t stop_signalled = 0;
+std::atomic<bool> stop_signalled = false;
 
 } // namespace
 
 void catch_stop_signals()
 {
     struct sigaction action = {};
-    action.sa_handler = [](int) { stop_signalled = 1; };
+    action.sa_handler = [](int) { request_stop(); };
     for (const int signal : {SIGINT, SIGTERM})
         sigaction(signal, &action, nullptr);
 
@@ -36,19 +37,36 @@ void catch_stop_signals()
 
 bool stop_requested()
 {
-    return stop_signalled != 0;
+    return stop_signalled.load(std::memory_order_relaxed);
 }
 
-void pin_to_cpu(unsigned cpu)
+void request_stop()
+{
+    stop_signalled = true;
+}
+
+std::vector<unsigned> allowed_cpus()
+{
+    cpu_set_t set;
+    check(sched_getaffinity(0, sizeof set, &set), "read this thread's CPUs");
+    std::vector<unsigned> cpus;
+    for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &set))
+            cpus.push_back(cpu);
+    return cpus;
+}
+
+void allow_cpus(std::span<const unsigned> cpus)
 {
     cpu_set_t set;
     CPU_ZERO(&set);
-    CPU_SET(cpu, &set);
+    for (const unsigned cpu : cpus)
+        CPU_SET(cpu, &set);
     if (sched_setaffinity(0, sizeof set, &set) != 0)
         throw Error(errno,
                     "cannot run on CPU {}: it is absent, offline or outside this cpuset; "
                     "`lscpu -e` lists the CPUs",
-                    cpu);
+                    cpus.front());
 }
 
 bool has_capability(unsigned capability)

@@ -3,15 +3,24 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace wirelat {
 
 /// From now on SIGINT, SIGTERM and SIGHUP interrupt blocking calls and set stop_requested().
 void catch_stop_signals();
 bool stop_requested();
+void request_stop();
 
-void pin_to_cpu(unsigned cpu);
+// These concern the calling thread.
+std::vector<unsigned> allowed_cpus();
+void allow_cpus(std::span<const unsigned> cpus);
+inline void pin_to_cpu(unsigned cpu)
+{
+    allow_cpus({&cpu, 1});
+}
 
 /// For a CAP_ constant, in the effective set.
 bool has_capability(unsigned capability);

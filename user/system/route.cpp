@@ -36,6 +36,12 @@ NetlinkRequest neighbour_request(uint16_t type, uint16_t flags, uint8_t neighbou
     return NetlinkRequest(type, flags, header).add(NDA_DST, wire_bytes(neighbour));
 }
 
+Error no_source(const Interface& interface, const Address& destination)
+{
+    return {EADDRNOTAVAIL, "{}: no address from which to reach {}; add one with `ip address`",
+            interface.label, to_text(destination)};
+}
+
 } // namespace
 
 Route find_route(const Interface& interface, const Address& destination)
@@ -67,10 +73,20 @@ Route find_route(const Interface& interface, const Address& destination)
         throw Error(EINVAL, "{} is this host or a group of hosts; give the address of one peer",
                     to_text(destination));
     if (!has_source)
-        throw Error(EADDRNOTAVAIL,
-                    "{}: no address from which to reach {}; add one with `ip address`",
-                    interface.label, to_text(destination));
+        throw no_source(interface, destination);
     return route;
+}
+
+Address find_group_source(const Interface& interface, const Address& group)
+{
+    std::optional<Address> found;
+    const auto read = [&](const void*, const Attributes& attributes) {
+        if (const auto source = attributes.bytes(RTA_PREFSRC); !source.empty())
+            found = address_from_bytes(source.data(), source.size());
+    };
+    if (ask_route(interface, group, 0, read) != 0 || !found)
+        throw no_source(interface, group);
+    return *found;
 }
 
 Mac resolve_neighbour(const Interface& interface, const Address& neighbour)

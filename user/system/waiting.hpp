@@ -48,6 +48,8 @@ public:
         return decltype(attempt()){};
     }
 
+    [[nodiscard]] bool spins() const { return spin_time_ != 0; }
+
     /// Whether a signal ended the last wait.
     [[nodiscard]] bool was_interrupted() const { return interrupted_; }
 

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "user/libwirelat/nic.hpp"
+#include "user/libwirelat/steering.hpp"
+#include "user/libwirelat/umem.hpp"
+#include "user/system/socket.hpp"
+
+namespace wirelat {
+
+/// What the ports of one plan have in common: the NIC, the UDP ports and the XDP program.
+class Site {
+public:
+    explicit Site(const PortPlan& wanted);
+
+    /// Makes room for one thread's frames. Call it once for each.
+    Umem take_frames();
+
+    /// Starts taking traffic, once every queue has its socket.
+    void claim(std::span<const int> sockets);
+
+    [[nodiscard]] uint16_t bind_flags() const;
+    [[nodiscard]] wirelat_path resolve(const Address& remote, uint16_t port) const;
+
+    const PortPlan plan;
+    const Nic nic;
+
+    /// They keep the ports from other programs, whose traffic we would take.
+    const std::vector<Socket> reservations;
+    const Station station;
+    const FrameShape shape;
+    const uint32_t mtu;   ///< the interface's, or what fits a frame
+    const uint32_t stock; ///< the frames that each queue keeps with the kernel
+    std::unique_ptr<Steering> steering;
+
+private:
+    std::shared_ptr<Region> region_;
+    uint32_t frames_taken_ = 0;
+};
+
+} // namespace wirelat
