@@ -165,7 +165,8 @@ wl_address_is_remote_host(const struct wl_address *address)
 	if (wl_address_is_multicast(address))
 		return 0;
 	if (wl_address_is_ipv4(address))
-		return last && last != ~0U && last >> 24 != WL_IPV4_LOOPBACK_NET;
+		return last && last != ~0U &&
+		       last >> 24 != WL_IPV4_LOOPBACK_NET;
 	return address->word[0] || address->word[1] || address->word[2] ||
 	       last > 1;
 }

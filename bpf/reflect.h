@@ -73,7 +73,8 @@ static __always_inline int reflect(__u8 *frame, const __u8 *end,
 	__u8 *ip;
 
 	if (ip_offset > WL_MAX_L2_HEADER ||
-	    ip_offset + ip_size + sizeof(request->udp) != datagram->payload_offset)
+	    ip_offset + ip_size + sizeof(request->udp) !=
+		    datagram->payload_offset)
 		return 0;
 
 	ip = frame + ip_offset;

@@ -47,12 +47,14 @@ static __always_inline int is_among(const struct wl_address *address,
 /* Global, so that the verifier walks these loops once. */
 __noinline int is_our_address(const struct wl_address *address)
 {
-	return address && is_among(address, claim.addresses, claim.address_count);
+	return address &&
+	       is_among(address, claim.addresses, claim.address_count);
 }
 
 __noinline int is_broadcast(const struct wl_address *address)
 {
-	return address && is_among(address, claim.broadcasts, claim.broadcast_count);
+	return address &&
+	       is_among(address, claim.broadcasts, claim.broadcast_count);
 }
 
 static __always_inline int is_our_mac(const __u8 *mac)
@@ -66,7 +68,8 @@ static __always_inline int is_our_mac(const __u8 *mac)
 
 static __always_inline int is_our_group(const struct wl_address *address)
 {
-	return wl_address_is_multicast(address) && wl_address_equal(address, &claim.group);
+	return wl_address_is_multicast(address) &&
+	       wl_address_equal(address, &claim.group);
 }
 
 /* What fails here goes on to user space, which counts it or adds the missing tag. */
@@ -76,7 +79,8 @@ static __always_inline int may_reflect(const struct ethhdr *ethernet,
 	return datagram->vlan == claim.vlan && datagram->source_port &&
 	       !(ethernet->h_source[0] & 1) &&
 	       wl_address_is_remote_host(&datagram->source) &&
-	       !is_our_address(&datagram->source) && !is_broadcast(&datagram->source);
+	       !is_our_address(&datagram->source) &&
+	       !is_broadcast(&datagram->source);
 }
 
 static __always_inline int to_socket(const struct xdp_md *ctx)
@@ -109,10 +113,13 @@ int wirelat_xdp(struct xdp_md *ctx)
 	struct wl_headers datagram;
 
 	if (claim.flags & WL_CLAIM_TRANSIT)
-		return frame + ETH_HLEN > end || is_our_mac(frame) ? XDP_PASS : to_socket(ctx);
+		return frame + ETH_HLEN > end || is_our_mac(frame) ?
+			       XDP_PASS :
+			       to_socket(ctx);
 
 	if (wl_parse_frame(frame, end, &datagram) != WL_PARSE_UDP ||
-	    (__u16)(datagram.destination_port - claim.first_port) >= claim.port_count)
+	    (__u16)(datagram.destination_port - claim.first_port) >=
+		    claim.port_count)
 		return XDP_PASS;
 
 	/* With rxvlan offload, the NIC has already removed our tag. */
@@ -125,7 +132,8 @@ int wirelat_xdp(struct xdp_md *ctx)
 		return XDP_PASS;
 
 	if (!is_our_mac(frame) || !is_our_address(&datagram.destination))
-		return is_our_group(&datagram.destination) ? to_socket(ctx) : XDP_PASS;
+		return is_our_group(&datagram.destination) ? to_socket(ctx) :
+							     XDP_PASS;
 
 	/* Without the socket, a killed server would go on answering. */
 	if ((claim.flags & WL_CLAIM_REFLECT) && has_socket(ctx) &&

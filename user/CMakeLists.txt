@@ -12,6 +12,7 @@ add_library(wirelat_system STATIC
 target_link_libraries(wirelat_system PUBLIC fmt::fmt PRIVATE PkgConfig::libmnl)
 
 add_library(wirelat_measure STATIC
+    measure/confidence.cpp
     measure/distribution.cpp
     measure/histogram.cpp
     measure/units.cpp)
@@ -21,6 +22,7 @@ add_library(wirelat_cli INTERFACE)
 target_link_libraries(wirelat_cli INTERFACE wirelat_measure CLI11::CLI11)
 
 add_subdirectory(page)
+add_subdirectory(tuning)
 add_subdirectory(libwirelat)
 add_subdirectory(afxdp-pingpong)
 add_subdirectory(wirelat)

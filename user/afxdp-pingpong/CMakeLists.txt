@@ -1,6 +1,49 @@
 # Apart, so that tests can reach it without root.
-add_library(pingpong_logic STATIC sockperf.cpp tally.cpp)
-target_link_libraries(pingpong_logic PUBLIC wirelat_measure)
+add_library(pingpong_logic STATIC
+    compare/judge.cpp
+    compare/saved.cpp
+    run/lists.cpp
+    traffic/capture.cpp
+    traffic/sequences.cpp
+    traffic/sockperf.cpp
+    traffic/tally.cpp
+    traffic/wire.cpp)
+target_link_libraries(pingpong_logic PUBLIC wirelat_measure PRIVATE PkgConfig::libpcap)
 
-add_executable(afxdp-pingpong engine.cpp main.cpp ping.cpp server.cpp udp_engine.cpp xsk_engine.cpp)
-target_link_libraries(afxdp-pingpong PRIVATE pingpong_logic wirelat wirelat_cli)
+add_executable(afxdp-pingpong
+    compare/compare.cpp
+    engines/choice.cpp
+    engines/tcp.cpp
+    engines/tcp_connection.cpp
+    engines/udp.cpp
+    engines/udp_sender.cpp
+    engines/xsk.cpp
+    forward/forward.cpp
+    latency/breakdown.cpp
+    latency/loopback.cpp
+    latency/open_loop.cpp
+    latency/ping.cpp
+    latency/pinger.cpp
+    latency/sample_log.cpp
+    latency/series.cpp
+    latency/server.cpp
+    main.cpp
+    results/html.cpp
+    results/json.cpp
+    results/tables.cpp
+    results/text.cpp
+    run/host_settings.cpp
+    run/rig.cpp
+    run/threads.cpp
+    run/usage.cpp
+    sweep/settings.cpp
+    sweep/sweep.cpp
+    throughput/meter.cpp
+    throughput/send.cpp
+    throughput/sender.cpp
+    throughput/sink.cpp
+    throughput/trials.cpp)
+target_link_libraries(afxdp-pingpong PRIVATE pingpong_logic wirelat_cli wirelat_page wirelat_port wirelat_tuning)
+
+# These run once, and optimising their libraries' templates takes longer than all the rest.
+set_source_files_properties(compare/saved.cpp main.cpp results/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")

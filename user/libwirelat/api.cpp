@@ -37,12 +37,7 @@ int guarded(Action action) noexcept
 /// Words the result of a packet call, if it is a failure.
 int explained(const wirelat_port* port, int result)
 {
-    if (result < 0)
-        std::snprintf(last_error.data(), last_error.size(), "%s: %s", port_of(port).site().nic.named.label.c_str(),
-                      result == -EMSGSIZE
-                          ? "a payload is over the MTU; wirelat_get_info() gives the limit"
-                          : "the interface is gone; open a new port when it is back");
-    return result;
+    return result >= 0 ? result : guarded([&] { throw port_of(port).explain(result); });
 }
 
 } // namespace
@@ -84,19 +79,13 @@ void wirelat_get_stats(const wirelat_port* port, wirelat_stats* stats)
 
 const char* wirelat_mode_name(wirelat_mode mode)
 {
-    switch (mode) {
-    case WIRELAT_MODE_ZERO_COPY:
-        return "zero-copy";
-    case WIRELAT_MODE_COPY:
-        return "copy";
-    default:
-        return "auto";
-    }
+    return wirelat::mode_name(mode);
 }
 
 int wirelat_resolve(wirelat_port* port, const char* address, uint16_t udp_port, wirelat_path* path)
 {
-    return guarded([&] { *path = port_of(port).site().resolve(wirelat::parse_address(address), udp_port); });
+    return guarded(
+        [&] { *path = port_of(port).site().resolve(wirelat::parse_address(address), udp_port); });
 }
 
 int wirelat_alloc(wirelat_port* port, const wirelat_path* path, wirelat_packet* packets,

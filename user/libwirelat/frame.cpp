@@ -73,7 +73,7 @@ private:
 
 // The ::ffff: prefix of an IPv4 address adds a one's-complement zero, so one sum serves both.
 Sum pseudo_header(const Address& source, const Address& destination, __be16 length,
- uint8_t protocol = WL_PROTO_UDP)
+                  uint8_t protocol = WL_PROTO_UDP)
 {
     Sum sum;
     for (int word = 0; word < 4; word++)
@@ -115,7 +115,8 @@ bool is_one_peer(const Station& station, const uint8_t* source_mac, const wl_hea
     };
     const bool group_mac = (source_mac[0] & 1) != 0;
     return !group_mac && datagram.source_port != 0 && is_remote_host(datagram.source) &&
-           !among(station.addresses.broadcast) && (station.accepts_own_source || !among(station.addresses.own));
+           !among(station.addresses.broadcast) &&
+           (station.accepts_own_source || !among(station.addresses.own));
 }
 
 } // namespace
@@ -130,7 +131,8 @@ wirelat_path make_path(const Address& local, const Address& remote, const uint8_
     return path;
 }
 
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port, uint16_t ip_id)
+void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port,
+                 uint16_t ip_id)
 {
     const Address source = to_address(packet.path.local_address);
     const Address destination = to_address(packet.path.remote_address);

@@ -44,7 +44,8 @@ inline std::span<uint8_t> frame_of(const Station& station, const wirelat_packet&
 }
 
 /// Writes the headers and checksums in front of the payload.
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port, uint16_t ip_id);
+void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port,
+                 uint16_t ip_id);
 
 /// The id that build_frame() gave an IPv4 packet.
 uint16_t built_ip_id(const wirelat_packet& packet);

@@ -48,7 +48,8 @@ Nic find_usable_nic(const PortPlan& plan)
         nic.device = find_interface(nic.device.lower_index);
     }
 
-    nic.addresses = plan.stand_in ? InterfaceAddresses{.own = {*plan.stand_in}} : list_addresses(nic.named);
+    nic.addresses =
+        plan.stand_in ? InterfaceAddresses{.own = {*plan.stand_in}} : list_addresses(nic.named);
     if (nic.addresses.own.empty() && !plan.is_raw())
         throw Error(EADDRNOTAVAIL, "{}: it has no IP address; add one with `ip address add`",
                     label);

@@ -9,7 +9,12 @@
 
 namespace wirelat {
 
-constexpr uint32_t default_rx_ring = 512;
+inline const char* mode_name(wirelat_mode mode)
+{
+    if (mode == WIRELAT_MODE_ZERO_COPY)
+        return "zero-copy";
+    return mode == WIRELAT_MODE_COPY ? "copy" : "auto";
+}
 
 /// The order in which free frames are used.
 enum class FrameOrder : uint8_t {
@@ -42,8 +47,8 @@ struct PortPlan {
 
     Role role = Role::datagrams;
     uint32_t port_count = 1; ///< consecutive UDP ports
-    uint32_t threads = 1;    ///< each has a Port, with every so-manieth queue
-    uint32_t rx_ring = default_rx_ring;
+    uint32_t threads = 1;    ///< each has a Port, and the queues are dealt out to them
+    std::optional<uint32_t> rx_ring;
     bool need_wakeup = true;
     MemoryPlan memory;
     std::optional<Address> group; ///< to join
@@ -52,7 +57,15 @@ struct PortPlan {
     /// To use in place of the interface's addresses, and to accept as a source.
     std::optional<Address> stand_in;
 
+    [[nodiscard]] uint32_t rx_ring_size() const { return rx_ring.value_or(512); }
     [[nodiscard]] bool is_raw() const { return role == Role::inject || role == Role::transit; }
+
+    /// Whether it asks for something that a kernel socket does not have.
+    [[nodiscard]] bool needs_af_xdp() const
+    {
+        return mode != WIRELAT_MODE_AUTO || is_raw() || stand_in || rx_ring || !need_wakeup ||
+               memory.size != 0 || memory.order != FrameOrder::fixed || memory.shared;
+    }
 };
 
 } // namespace wirelat

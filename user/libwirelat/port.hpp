@@ -46,7 +46,10 @@ public:
     int preload(const wirelat_packet& packet) noexcept;
     void release(std::span<const wirelat_packet> packets) noexcept;
 
-    /// Sleeps until the TX ring has room, or for `longest`.
+    /// Words the failure of a packet call.
+    [[nodiscard]] Error explain(int result) const;
+
+    /// Lets the TX ring empty a little, for at most `longest`.
     void wait_for_room(Nanos longest) noexcept;
 
     /// Gives queued packets 100 ms to leave.

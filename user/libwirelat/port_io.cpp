@@ -157,7 +157,8 @@ int Port::send(std::span<const wirelat_packet> packets, SendOptions options) noe
 
     const uint16_t source_port = station_.port + options.port_offset;
     for (const wirelat_packet& packet : packets) {
-        const auto frame = raw_ ? std::span(packet.data, packet.length) : frame_of(station_, packet);
+        const auto frame =
+            raw_ ? std::span(packet.data, packet.length) : frame_of(station_, packet);
         const uint64_t address = umem_.address_of(frame.data());
         if (options.preloaded)
             umem_.hold(address);
@@ -174,12 +175,12 @@ int Port::send(std::span<const wirelat_packet> packets, SendOptions options) noe
 
 void Port::wait_for_room(Nanos longest) noexcept
 {
-    // The socket is writable once the NIC has the frames, but room comes only when it has sent them.
+    // The socket is writable once the NIC has the frames, but room comes only when it has sent
+    // them.
     constexpr Nanos pause = 20 * microsecond;
-    const timespec time = to_timespec(std::min(longest, pause));
     tidy();
     if (transmitter_->room() == 0 && !waiter_.spins())
-        nanosleep(&time, nullptr);
+        sleep_for(std::min(longest, pause));
 }
 
 void Port::tidy()

@@ -28,7 +28,7 @@ Port::Port(const std::shared_ptr<Site>& site, uint32_t thread)
     const Nic& nic = site->nic;
     const PortPlan& plan = site->plan;
     const QueuePlan queue_plan{
-        .ring = plan.rx_ring, .stock = site->stock, .bind_flags = site->bind_flags()};
+        .ring = plan.rx_ring_size(), .stock = site->stock, .bind_flags = site->bind_flags()};
     for (uint32_t index = thread; index < nic.details.rx_queues; index += plan.threads) {
         const Queue& queue =
             *queues_.emplace_back(std::make_unique<Queue>(umem_, nic.device, index, queue_plan));
@@ -73,6 +73,13 @@ wirelat_info Port::info() const
             .own_program = static_cast<uint8_t>(site_->steering->is_own()),
             .busy_polling =
                 static_cast<uint8_t>(std::ranges::any_of(poll_set_, is_busy_polling, &pollfd::fd))};
+}
+
+Error Port::explain(int result) const
+{
+    return {-result, "{}: {}", site_->nic.named.label,
+            result == -EMSGSIZE ? "a payload is over the MTU; wirelat_get_info() gives the limit"
+                                : "the interface is gone; open a new port when it is back"};
 }
 
 uint64_t Port::overflowed() const

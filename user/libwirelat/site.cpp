@@ -63,7 +63,8 @@ Site::Site(const PortPlan& wanted)
               .accepts_own_source = plan.stand_in.has_value()},
       shape(shape_for(nic.device.mtu)), mtu(std::min(nic.named.mtu, shape.frame - frame_overhead)),
       // Even with our ring full and this process stopped, the NIC has frames for other traffic.
-      stock(nic.details.rx_descriptors + plan.rx_ring + 2 * refill_batch), steering(attach(*this))
+      stock(nic.details.rx_descriptors + plan.rx_ring_size() + 2 * refill_batch),
+      steering(attach(*this))
 {
 }
 
@@ -78,8 +79,8 @@ Umem Site::take_frames()
 
     if (!region_ || !plan.memory.shared) {
         const Placement wish{.huge = plan.memory.huge_pages,
-                             .node = plan.memory.near_nic ? numa_node_of(nic.details)
-                                                          : std::nullopt};
+                             .node =
+                                 plan.memory.near_nic ? numa_node_of(nic.details) : std::nullopt};
         const size_t size = size_t{frames} * shape.frame * (plan.memory.shared ? plan.threads : 1);
         region_ = std::make_shared<Region>(size, wish,
                                            xsk_umem_config{.fill_size = std::bit_ceil(stock),

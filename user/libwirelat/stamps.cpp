@@ -52,7 +52,8 @@ wl_event& Stamps::begin_event(uint64_t position, wl_event_kind kind, const wirel
     return event;
 }
 
-void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets, uint16_t source_port)
+void Stamps::write_sent(Nanos entered, std::span<const wirelat_packet> packets,
+                        uint16_t source_port)
 {
     const Nanos kicked = now();
     for (size_t index = 0; index < packets.size(); index++) {

@@ -28,8 +28,9 @@ XskSocket bind_xsk(Region& region, const Interface& device, uint32_t queue, cons
     xsk_socket* bound = nullptr;
     int code = 0;
     wait_until(2 * second, [&] {
-        code = -xsk_socket__create_shared(&bound, device.name.c_str(), queue, region.get(), rings.rx,
-                                          rings.tx, rings.fill, rings.completion, &config);
+        code =
+            -xsk_socket__create_shared(&bound, device.name.c_str(), queue, region.get(), rings.rx,
+                                       rings.tx, rings.fill, rings.completion, &config);
         return code != EBUSY;
     });
     if (code == EBUSY)

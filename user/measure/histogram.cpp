@@ -34,7 +34,21 @@ Nanos Histogram::quantile(double fraction) const
     size_t bucket = 0;
     for (uint64_t seen = buckets_[0]; seen < rank; seen += buckets_[bucket])
         bucket++;
+    return middle_of(bucket);
+}
 
+double Histogram::deviation() const
+{
+    const auto centre = static_cast<double>(mean());
+    double squares = 0;
+    for (size_t bucket = 0; count_ != 0 && bucket < bucket_count; bucket++)
+        squares += static_cast<double>(buckets_[bucket]) *
+                   std::pow(static_cast<double>(middle_of(bucket)) - centre, 2);
+    return count_ == 0 ? 0 : std::sqrt(squares / static_cast<double>(count_));
+}
+
+Nanos Histogram::middle_of(size_t bucket) const
+{
     const size_t shift = std::max<size_t>(bucket >> precision_bits, 1) - 1;
     const auto low = static_cast<Nanos>((bucket - (shift << precision_bits)) << shift);
     return std::clamp(low + (Nanos{1} << shift) / 2, min_, max_);

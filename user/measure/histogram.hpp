@@ -42,14 +42,21 @@ public:
     [[nodiscard]] Nanos min() const { return count_ == 0 ? 0 : min_; }
     [[nodiscard]] Nanos max() const { return max_; }
     [[nodiscard]] Nanos mean() const;
+    [[nodiscard]] double deviation() const;
 
     /// The smallest sample that at least `fraction` of the samples do not exceed.
     [[nodiscard]] Nanos quantile(double fraction) const;
 
     /// The samples in the buckets before the one that holds `value`.
     [[nodiscard]] uint64_t count_below(Nanos value) const;
+    [[nodiscard]] uint64_t count_through(Nanos value) const
+    {
+        return count_below(value) + buckets_[bucket_of(value)];
+    }
 
 private:
+    [[nodiscard]] Nanos middle_of(size_t bucket) const;
+
     std::vector<uint64_t> buckets_ = std::vector<uint64_t>(bucket_count);
     uint64_t count_ = 0;
     double sum_ = 0;

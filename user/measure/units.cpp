@@ -55,6 +55,9 @@ constexpr auto byte_units = std::to_array<Unit>({
     {"gib", 1 << 30},
 });
 
+constexpr auto rate_prefixes =
+    std::to_array<Unit>({{"", 1}, {"k", 1'000}, {"m", 1'000'000}, {"g", 1'000'000'000}});
+
 struct Quantity {
     double number;
     std::string unit; ///< in lower case
@@ -93,6 +96,13 @@ std::string without_grouping(std::string_view text)
             digits += text[at];
     }
     return digits;
+}
+
+// The thresholds are where rounding would add a fourth digit.
+std::string three_digits(double value)
+{
+    const int decimals = static_cast<int>(value < 9.995) + static_cast<int>(value < 99.95);
+    return fmt::format("{:.{}f}", value, decimals);
 }
 
 } // namespace
@@ -147,12 +157,75 @@ uint64_t parse_bytes(std::string_view text, uint64_t least)
     return std::llround(*bytes);
 }
 
+double parse_percent(std::string_view text)
+{
+    const auto quantity = split_quantity(text);
+    if (!quantity || (quantity->unit != "%" && !quantity->unit.empty()))
+        throw Error(EINVAL, "'{}' is not a percentage; write it as in 5%", printable(text));
+    if (quantity->unit.empty() && quantity->number > 0 && quantity->number < 1)
+        throw Error(EINVAL, "'{0}' could be a fraction; write {0}% or {1:g}%", trim(text),
+                    100 * quantity->number);
+    return quantity->number / 100;
+}
+
+Rate parse_rate(std::string_view text)
+{
+    const std::string plain = without_grouping(trim(text));
+    auto quantity = split_quantity(plain);
+    if (!quantity || quantity->number == 0)
+        throw Error(EINVAL, "'{}' is not a rate above zero; write it as in 50k, 10Gbit or 80%",
+                    printable(text));
+    std::string& unit = quantity->unit;
+    if (unit == "%")
+        return {quantity->number / 100, Rate::Of::line};
+
+    const auto strip = [&](std::initializer_list<std::string_view> endings) {
+        const auto* ending = std::ranges::find_if(
+            endings, [&](std::string_view candidate) { return unit.ends_with(candidate); });
+        if (ending != endings.end())
+            unit = trim(std::string_view(unit).substr(0, unit.size() - ending->size()));
+        return ending != endings.end();
+    };
+    const bool in_messages = strip({"pps", "hz"});
+    const bool is_timed = strip({"/sec", "/s", "ps"});
+    const bool in_bytes = strip({"bytes", "byte"});
+    const bool spelled_bits = strip({"bits", "bit"});
+    const bool bare_b = strip({"b"});
+
+    const auto value = scale(quantity, rate_prefixes);
+    if (!value || int{in_messages} + int{in_bytes} + int{spelled_bits} + int{bare_b} > 1)
+        throw Error(EINVAL, "'{}' is not a rate; write it as in 50k, 1.5Mpps, 10Gbit or 80%",
+                    printable(text));
+
+    // A capital B is bytes in MB/s, but is as likely bits in GBPS or 10GB.
+    const bool capital_b = bare_b && plain.find('B') != std::string::npos;
+    if (capital_b && !(is_timed && plain.ends_with('s')))
+        throw Error(EINVAL, "'{}' could be bits or bytes; write it as in 10Gbit or 100MB/s",
+                    printable(text));
+    if (in_bytes || spelled_bits || bare_b)
+        return {*value * (in_bytes || capital_b ? 8 : 1), Rate::Of::bits};
+    if (unit == "g" && !in_messages)
+        throw Error(EINVAL, "'{0}' counts messages; for bits, write {0}bit", printable(trim(text)));
+    return {*value, Rate::Of::messages};
+}
+
+std::string format_rate(double per_second, std::string_view unit)
+{
+    std::string_view prefix;
+    for (const std::string_view larger : {"k", "M", "G", "T"}) {
+        if (per_second < 999.5)
+            break;
+        per_second /= 1000;
+        prefix = larger;
+    }
+    return fmt::format("{} {}{}", three_digits(per_second), prefix, unit);
+}
+
 std::string format_duration(Nanos duration)
 {
     if (duration < microsecond)
         return fmt::format("{} ns", duration);
 
-    // The thresholds are where rounding would add a fourth digit.
     auto value = static_cast<double>(duration) / 1000;
     std::string_view unit = "\u00b5s";
     for (const std::string_view larger : {"ms", "s"}) {
@@ -161,8 +234,7 @@ std::string format_duration(Nanos duration)
         value /= 1000;
         unit = larger;
     }
-    const int decimals = static_cast<int>(value < 9.995) + static_cast<int>(value < 99.95);
-    return fmt::format("{:.{}f} {}", value, decimals, unit);
+    return fmt::format("{} {}", three_digits(value), unit);
 }
 
 std::string format_count(uint64_t count)

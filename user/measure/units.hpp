@@ -18,6 +18,22 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
 /// Reads "500MB", "1.5 GiB" or "4000000", and refuses less than `least`.
 uint64_t parse_bytes(std::string_view text, uint64_t least);
 
+/// Reads "5%" or "5" as 0.05.
+double parse_percent(std::string_view text);
+
+struct Rate {
+    enum class Of : uint8_t { messages, bits, line };
+
+    double value; ///< a second, or as a fraction of the line rate
+    Of unit;
+};
+
+/// Reads "50k", "1.5Mpps", "200/s", "10Gbit", "100 MB/s" or "80%".
+Rate parse_rate(std::string_view text);
+
+/// Three significant digits and a prefix: "1.49 M", followed by `unit`.
+std::string format_rate(double per_second, std::string_view unit);
+
 /// Three significant digits and a unit: "812 ns", "2.31 µs".
 std::string format_duration(Nanos duration);
 

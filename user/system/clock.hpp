@@ -26,6 +26,13 @@ inline timespec to_timespec(Nanos span)
     return {.tv_sec = span / second, .tv_nsec = span % second};
 }
 
+/// A signal ends it early.
+inline void sleep_for(Nanos span)
+{
+    const timespec time = to_timespec(span);
+    nanosleep(&time, nullptr);
+}
+
 /// For spinning loops: it lets a sibling thread, or a hypervisor's other CPU, have a turn.
 inline void relax()
 {
@@ -44,8 +51,7 @@ bool wait_until(Nanos patience, Condition condition)
     while (!condition()) {
         if (now() >= deadline)
             return false;
-        const timespec pause = to_timespec(10 * millisecond);
-        nanosleep(&pause, nullptr);
+        sleep_for(10 * millisecond);
     }
     return true;
 }

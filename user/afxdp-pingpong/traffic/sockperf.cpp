@@ -1,38 +1,29 @@
 // SPDX-License-Identifier: MIT
-#include "user/afxdp-pingpong/sockperf.hpp"
+#include "user/afxdp-pingpong/traffic/sockperf.hpp"
 
 #include "user/measure/units.hpp"
 #include "user/system/error.hpp"
 #include "user/system/scramble.hpp"
 #include "user/system/text.hpp"
 
-#include <endian.h>
-
-#include <cstring>
-
 namespace wirelat::sockperf {
 namespace {
 
-constexpr uint16_t from_client = 1;
-constexpr uint16_t reply_wanted = 2;
-constexpr uint16_t warm_up = 4;
+// A query's body is one of these, and then a count.
+constexpr std::string_view asking = "count?  ";
+constexpr std::string_view answering = "counted ";
 
-struct [[gnu::packed]] Header {
-    uint64_t sequence;
-    uint16_t flags;
-    uint32_t length; ///< of the whole message
-};
-static_assert(sizeof(Header) == header_size);
-
-std::optional<Header> read_header(std::span<const uint8_t> message)
+bool has_tag(std::span<const uint8_t> message, std::string_view tag)
 {
-    Header wire{};
-    if (message.size() < sizeof wire)
-        return std::nullopt;
-    std::memcpy(&wire, message.data(), sizeof wire);
-    if (be32toh(wire.length) != message.size())
-        return std::nullopt;
-    return Header{be64toh(wire.sequence), be16toh(wire.flags), be32toh(wire.length)};
+    return message.size() == query_size &&
+           std::memcmp(&message[header_size], tag.data(), tag.size()) == 0;
+}
+
+void write_tag(std::span<uint8_t> message, std::string_view tag, uint64_t count)
+{
+    count = htobe64(count);
+    std::memcpy(&message[header_size], tag.data(), tag.size());
+    std::memcpy(&message[header_size + tag.size()], &count, sizeof count);
 }
 
 /// Offers each piece of a message's body, which differs with the message and the place in it.
@@ -47,7 +38,9 @@ void for_each_body_word(uint64_t sequence, size_t message_size, Visit visit)
     visit(at, &word, message_size - at);
 }
 
-uint32_t parse_size(std::string_view text)
+} // namespace
+
+uint32_t parse_size(std::string_view text, uint32_t least)
 {
     text = trim(text);
     if (text.ends_with('B') || text.ends_with('b'))
@@ -55,23 +48,7 @@ uint32_t parse_size(std::string_view text)
     if (text.find_first_of("kK") != std::string_view::npos)
         throw Error(EINVAL, "'{}' could count in 1000s or 1024s; give the size in bytes",
                     printable(text));
-    return parse_count(text, header_size, largest_message);
-}
-
-} // namespace
-
-Kind classify(std::span<const uint8_t> message)
-{
-    const auto header = read_header(message);
-    if (!header || (header->flags & from_client) == 0 ||
-        (header->flags & ~(from_client | reply_wanted | warm_up)) != 0)
-        return Kind::foreign;
-    return header->flags == (from_client | reply_wanted) ? Kind::request : Kind::one_way;
-}
-
-void make_reply(std::span<uint8_t> request)
-{
-    request[offsetof(Header, flags) + 1] &= ~from_client;
+    return parse_count(text, least, largest_message);
 }
 
 Sizes Sizes::parse(std::string_view text)
@@ -85,16 +62,14 @@ Sizes Sizes::parse(std::string_view text)
     return {least, most};
 }
 
-uint32_t Sizes::of(uint64_t sequence) const
+uint32_t Sizes::mix(uint64_t sequence) const
 {
-    return least == most ? least : least + scramble(~sequence) % (most - least + 1);
+    return least + scramble(~sequence) % (most - least + 1);
 }
 
 void write_request(std::span<uint8_t> message, uint64_t sequence)
 {
-    const Header wire{htobe64(sequence), htobe16(from_client | reply_wanted),
-                      htobe32(message.size())};
-    std::memcpy(message.data(), &wire, sizeof wire);
+    write_header(message, sequence, WL_SOCKPERF_REQUEST);
     for_each_body_word(sequence, message.size(), [&](size_t at, const void* word, size_t size) {
         std::memcpy(message.data() + at, word, size);
     });
@@ -102,16 +77,41 @@ void write_request(std::span<uint8_t> message, uint64_t sequence)
 
 std::optional<uint64_t> check_reply(std::span<const uint8_t> message, const Sizes& sizes)
 {
-    const auto header = read_header(message);
-    if (!header || header->flags != reply_wanted || message.size() != sizes.of(header->sequence))
+    const Header header = read_header(message);
+    if (header.kind != Kind::reply || message.size() != sizes.of(header.sequence))
         return std::nullopt;
 
     bool intact = true;
-    const uint64_t sequence = header->sequence;
+    const uint64_t sequence = header.sequence;
     for_each_body_word(sequence, message.size(), [&](size_t at, const void* word, size_t size) {
         intact &= std::memcmp(message.data() + at, word, size) == 0;
     });
     return intact ? std::optional(sequence) : std::nullopt;
+}
+
+void write_query(std::span<uint8_t> message, uint64_t sequence)
+{
+    write_header(message, sequence, WL_SOCKPERF_REQUEST);
+    write_tag(message, asking, 0);
+}
+
+bool is_query(std::span<const uint8_t> message)
+{
+    return has_tag(message, asking);
+}
+
+void answer_query(std::span<uint8_t> query, uint64_t received)
+{
+    write_tag(query, answering, received);
+}
+
+std::optional<uint64_t> read_answer(std::span<const uint8_t> reply)
+{
+    uint64_t count = 0;
+    if (!has_tag(reply, answering))
+        return std::nullopt;
+    std::memcpy(&count, reply.last(sizeof count).data(), sizeof count);
+    return be64toh(count);
 }
 
 } // namespace wirelat::sockperf

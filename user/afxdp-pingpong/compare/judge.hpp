@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "user/afxdp-pingpong/compare/saved.hpp"
+#include "user/measure/confidence.hpp"
+
+#include <optional>
+
+namespace wirelat {
+
+enum class Change : uint8_t { none, better, worse };
+
+inline const char* name_of(Change change)
+{
+    if (change == Change::none)
+        return "same";
+    return change == Change::better ? "better" : "worse";
+}
+
+struct Judgement {
+    double before;
+    double after;
+    std::optional<Estimate> ratio;
+    Change change;
+};
+
+/// Takes one figure from each run of either side. A change counts if chance does not explain it,
+/// and it is at least `threshold` of the earlier figure.
+Judgement judge(std::span<const Figure> before, std::span<const Figure> after, double threshold);
+
+} // namespace wirelat

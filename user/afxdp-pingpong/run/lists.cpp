@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "user/afxdp-pingpong/run/lists.hpp"
+
+#include "user/system/error.hpp"
+#include "user/system/text.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace wirelat {
+namespace {
+
+constexpr size_t most_points = 256;
+constexpr auto npos = std::string_view::npos;
+
+std::vector<std::string_view> split_list(std::string_view text)
+{
+    std::vector<std::string_view> items;
+    for (size_t from = 0; from <= text.size();) {
+        const size_t to = std::min(text.find(',', from), text.size());
+        if (const auto item = trim(text.substr(from, to - from)); !item.empty())
+            items.push_back(item);
+        from = to + 1;
+    }
+    if (items.empty())
+        throw Error(EINVAL, "the list is empty; write it as in 1,2");
+    return items;
+}
+
+/// Calls `add` with each number of the list, as `read` finds them.
+template <typename Read, typename Add>
+void expand(std::string_view text, Read read, Add add)
+{
+    size_t count = 0;
+    const auto add_one = [&](double value) {
+        if (++count > most_points)
+            throw Error(E2BIG, "that is more than {} steps; take fewer", most_points);
+        add(value);
+    };
+    for (const std::string_view item : split_list(text)) {
+        if (item.starts_with("00"))
+            throw Error(EINVAL, "in a list a comma parts two values; write 10,000 as 10000");
+        const size_t dots = item.find("..");
+        const size_t colon = dots == npos ? npos : item.find(':', dots);
+        const double first = read(item.substr(0, dots));
+        const double last = dots == npos ? first : read(item.substr(dots + 2, colon - dots - 2));
+        const double step = colon == npos ? 0 : read(item.substr(colon + 1));
+        if (last < first)
+            throw Error(EINVAL, "'{}' runs backwards; give the least first", printable(item));
+
+        constexpr double rounding = 1 - 1e-9;
+        double value = first;
+        while (value < last * rounding) {
+            add_one(value);
+            value += step > 0 ? step : value;
+        }
+        add_one(last);
+    }
+}
+
+} // namespace
+
+std::vector<unsigned> parse_cpu_list(std::string_view text)
+{
+    std::vector<unsigned> cpus;
+    for (const std::string_view item : split_list(text)) {
+        const size_t dash = item.find('-', 1);
+        const unsigned first = parse_count(item.substr(0, dash), 0, CPU_SETSIZE - 1);
+        const unsigned last =
+            dash == npos ? first : parse_count(item.substr(dash + 1), first, CPU_SETSIZE - 1);
+        for (unsigned cpu = first; cpu <= last; cpu++) {
+            if (std::ranges::find(cpus, cpu) != cpus.end())
+                throw Error(EINVAL, "CPU {} is named twice; name each once", cpu);
+            cpus.push_back(cpu);
+        }
+    }
+    return cpus;
+}
+
+std::vector<sockperf::Sizes> parse_size_list(std::string_view text)
+{
+    std::vector<sockperf::Sizes> sizes;
+    const auto read = [](std::string_view item) {
+        if (item.find('-', 1) != npos)
+            throw Error(EINVAL, "write a range of steps with two dots, as in 64..1400");
+        return sockperf::parse_size(item, 1);
+    };
+    expand(text, read, [&](double size) {
+        sizes.push_back(sockperf::Sizes::parse(std::to_string(static_cast<uint32_t>(size))));
+    });
+    return sizes;
+}
+
+std::vector<Rate> parse_rate_list(std::string_view text)
+{
+    std::vector<Rate> rates;
+    std::optional<Rate::Of> unit;
+    const auto read = [&](std::string_view item) {
+        const Rate rate = parse_rate(item);
+        if (unit.value_or(rate.unit) != rate.unit)
+            throw Error(EINVAL, "give every rate in messages, or every one in bits or percent");
+        unit = rate.unit;
+        return rate.value;
+    };
+    expand(text, read,
+           [&](double value) { rates.push_back({value, unit.value_or(Rate::Of::messages)}); });
+    return rates;
+}
+
+} // namespace wirelat

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "user/afxdp-pingpong/throughput/meter.hpp"
+
+#include "user/afxdp-pingpong/results/tables.hpp"
+#include "user/system/device.hpp"
+
+#include <fstream>
+
+namespace wirelat {
+namespace {
+
+/// Beyond this, neighbours are merged.
+constexpr size_t most_intervals = 2048;
+
+/// Of all CPUs, with the time in interrupts, which no process is charged for.
+Nanos host_cpu_time()
+{
+    std::ifstream file("/proc/stat");
+    std::string name;
+    std::array<Nanos, 7> ticks{};
+    file >> name;
+    for (Nanos& count : ticks)
+        file >> count;
+    const auto [user, nice, system, idle, waiting, irq, softirq] = ticks;
+    return (user + nice + system + irq + softirq) * (second / sysconf(_SC_CLK_TCK));
+}
+
+/// Applies `change` to each of one's counts, with the same count of the other.
+template <typename Change>
+void combine(Interval& one, const Interval& other, Change change)
+{
+    for (const auto count : {&Interval::messages, &Interval::payload_bytes, &Interval::wire_bytes,
+                             &Interval::reordered, &Interval::duplicate, &Interval::unsequenced,
+                             &Interval::nic_drops, &Interval::ring_drops, &Interval::socket_drops})
+        one.*count = change(one.*count, other.*count);
+    for (const auto count : {&Interval::lost, &Interval::length, &Interval::watched,
+                             &Interval::cpu_time, &Interval::host_cpu_time})
+        one.*count = change(one.*count, other.*count);
+    if (other.interrupts)
+        one.interrupts = change(one.interrupts.value_or(0), *other.interrupts);
+}
+
+} // namespace
+
+Meter::Meter(const Rig& rig, Nanos interval, bool receives)
+    : rig_(rig), nic_(query_nic(rig.interface)), period_(interval), gauges_(rig.engines.size()),
+      result_{.receives = receives, .line_bits = rig.wire.line_bits()}
+{
+    previous_ = read().totals;
+    ticker_.emplace(rig.cpus, now(), [this] { return tick(); });
+}
+
+Meter::Reading Meter::read() const
+{
+    Reading reading;
+    Interval& totals = reading.totals;
+    for (const Gauge& gauge : gauges_) {
+        const Traffic part = gauge.read();
+        totals.messages += part.messages;
+        totals.payload_bytes += part.payload_bytes;
+        totals.wire_bytes += part.wire_bytes;
+        totals.lost += part.sequences.lost;
+        totals.reordered += part.sequences.reordered;
+        totals.duplicate += part.sequences.duplicate;
+        totals.unsequenced += part.sequences.untracked;
+        reading.traffic.flows += part.flows;
+        reading.traffic.at_first += part.at_first;
+        reading.traffic.first = std::min(reading.traffic.first, part.first);
+        reading.traffic.last = std::max(reading.traffic.last, part.last);
+    }
+
+    // An interface that is gone keeps its last counts.
+    try {
+        const Drops drops = find_interface(rig_.interface.index).drops;
+        totals.nic_drops = result_.receives ? drops.rx_nic : drops.tx;
+    } catch (const Error&) {
+        totals.nic_drops = previous_.nic_drops;
+    }
+    if (result_.receives) {
+        const EngineCounts counts = rig_.counts();
+        totals.ring_drops = counts.ring_drops;
+        totals.socket_drops = counts.socket_drops;
+
+        // Nothing comes after the last messages to show their gap, but we know what we dropped.
+        totals.lost =
+            std::max(totals.lost, static_cast<int64_t>(counts.ring_drops + counts.socket_drops));
+    }
+    totals.watched = now();
+    totals.cpu_time = now(CLOCK_PROCESS_CPUTIME_ID);
+    totals.host_cpu_time = host_cpu_time();
+    totals.interrupts = count_interrupts(nic_);
+    return reading;
+}
+
+Nanos Meter::tick()
+{
+    const Reading reading = read();
+    if (!began_ && reading.traffic.first == never) {
+        // The wait for a stream to begin is no part of it.
+        previous_.watched = reading.totals.watched;
+        previous_.cpu_time = reading.totals.cpu_time;
+        previous_.host_cpu_time = reading.totals.host_cpu_time;
+        previous_.interrupts = reading.totals.interrupts;
+        return now() + std::min(period_, 50 * millisecond);
+    }
+
+    const Nanos began = began_.value_or(reading.traffic.first);
+    if (std::exchange(began_, began))
+        close_interval(reading, reading.totals.watched - began);
+    return began + ((now() - began) / period_ + 1) * period_;
+}
+
+void Meter::close_interval(const Reading& reading, Nanos end)
+{
+    Interval interval = reading.totals;
+    combine(interval, std::exchange(previous_, reading.totals), std::minus());
+    interval.start = std::exchange(closed_until_, end);
+    interval.length = end - interval.start;
+    keep(interval);
+    if (interval.messages == 0 && interval.lost == 0)
+        return;
+
+    FILE* stream = rig_.options.json ? stderr : stdout;
+    if (result_.total.watched == 0)
+        fmt::print(stream, "{}", interval_line(interval_headings(result_.receives)));
+    fmt::print(stream, "{}",
+               interval_line(interval_row(interval, result_.receives, result_.line_bits)));
+    check(std::fflush(stream), "write the results");
+    combine(result_.total, interval, std::plus());
+}
+
+void Meter::keep(const Interval& interval)
+{
+    std::vector<Interval>& kept = result_.intervals;
+    if (closed_++ % stride_ != 0) {
+        combine(kept.back(), interval, std::plus());
+        return;
+    }
+    if (kept.size() == most_intervals) {
+        for (size_t index = 0; index < most_intervals / 2; index++) {
+            kept[index] = kept[2 * index];
+            combine(kept[index], kept[2 * index + 1], std::plus());
+        }
+        kept.resize(most_intervals / 2);
+        stride_ *= 2;
+    }
+    kept.push_back(interval);
+}
+
+StreamResult Meter::finish()
+{
+    ticker_.reset();
+    const Reading reading = read();
+    const Traffic& traffic = reading.traffic;
+    const Nanos length = traffic.first == never ? 0 : traffic.last - began_.value_or(traffic.first);
+
+    // A sliver at the end would have a rate that means nothing, so it joins the interval before.
+    std::vector<Interval>& kept = result_.intervals;
+    if (!kept.empty() && length - closed_until_ < period_ / 10) {
+        Interval sliver = reading.totals;
+        combine(sliver, previous_, std::minus());
+        combine(kept.back(), sliver, std::plus());
+        if (sliver.messages != 0 || sliver.lost != 0)
+            combine(result_.total, sliver, std::plus());
+    } else {
+        close_interval(reading, length);
+    }
+    while (!kept.empty() && kept.back().messages == 0 && kept.back().lost == 0)
+        kept.pop_back();
+    if (!kept.empty())
+        kept.back().length = std::max<Nanos>(length - kept.back().start, 0);
+
+    const auto messages = static_cast<double>(reading.totals.messages);
+    const double timed = messages - static_cast<double>(traffic.at_first);
+    result_.total.length =
+        timed > 0 ? std::llround(static_cast<double>(length) * messages / timed) : 0;
+    result_.flows = traffic.flows;
+    result_.facts = rig_.facts();
+    for (const Gauge& gauge : gauges_)
+        result_.by_thread.push_back(gauge.read().messages);
+    return result_;
+}
+
+} // namespace wirelat

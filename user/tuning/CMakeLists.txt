@@ -1,0 +1,2 @@
+add_library(wirelat_tuning STATIC changes.cpp flow_steering.cpp nic_settings.cpp)
+target_link_libraries(wirelat_tuning PUBLIC wirelat_system)
