@@ -42,6 +42,28 @@ def ping(lab: Testbed, *options: Word, address: str = "", timeout: float = 120) 
     return json.loads(lab.a.run(*command, timeout=timeout).stdout)
 
 
+def start_sink(lab: Testbed, *options: Word) -> Process:
+    command = ("afxdp-pingpong", "sink", "-i", lab.b.interface, "--cpu", SERVER_CPU, "--json")
+    return lab.b.start(*command, *options).wait_for("listening")
+
+
+def send_command(lab: Testbed, *options: Word, address: str = "") -> list[Word]:
+    target = ["-i", lab.a.interface, address or lab.b.address]
+    return ["afxdp-pingpong", "send", *target, "--cpu", CLIENT_CPU, *options]
+
+
+def send(lab: Testbed, *options: Word, address: str = "", timeout: float = 120) -> Any:
+    command = send_command(lab, "--json", *options, address=address)
+    return json.loads(lab.a.run(*command, timeout=timeout).stdout)
+
+
+def result_of(process: Process) -> Any:
+    """End a command with Ctrl-C, and return its JSON."""
+    with stopping(process):
+        pass
+    return json.loads(process.stdout)
+
+
 def start_sockperf_server(lab: Testbed, *options: Word, address: str = "") -> Process:
     command = ("taskset", "-c", SERVER_CPU, "stdbuf", "-oL", "sockperf", "server")
     return lab.b.start(*command, "-i", address or lab.b.address, *options).wait_for("to block on")

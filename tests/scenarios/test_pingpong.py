@@ -1,21 +1,26 @@
+import itertools
 import json
+import re
 import signal
 import socket
 import struct
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
 import jobs
 from jobs import PORT, ping, ping_command, start_server, stopping
-from testbed import BUILD, IN_VM, open_testbed, wait_until
+from testbed import BUILD, IN_VM, open_testbed, run, wait_until
 
 from .checks import XSK_MODE, assert_clean, assert_ordinary_traffic, sockperf_message
 
 
-@pytest.mark.parametrize("client", ["xsk", "udp"])
-@pytest.mark.parametrize("server", ["xsk", "udp"])
+@pytest.mark.parametrize(
+    ("client", "server"),
+    [*itertools.product(["xsk", "udp"], ["xsk", "udp", "xdp"]), ("tcp", "tcp")],
+)
 def test_each_engine_talks_to_each_over_both_families(lab, client, server):
     with stopping(start_server(lab, "--engine", server, "--json")) as process:
         for address, sizes in ((lab.b.address, "14-1472"), (lab.b.address6, "14-1452")):
@@ -24,7 +29,7 @@ def test_each_engine_talks_to_each_over_both_families(lab, client, server):
             )
             assert_clean(result, 3000)
             assert result["schema"] == 1
-            assert result["mode"] == {"xsk": "copy", "udp": "udp"}[client]
+            assert result["mode"] == {"xsk": "copy"}.get(client, client)
             rtt = result["rtt_ns"]
             assert 0 < rtt["min"] <= rtt["p50"] <= rtt["p99"] <= rtt["p999"] <= rtt["max"]
     assert json.loads(process.stdout)["answered"] == 6020
@@ -64,13 +69,57 @@ def test_copy_mode_on_request(lab):
     assert result["mode"] == "copy"
 
 
-def test_either_end_can_be_sockperf(lab):
-    with stopping(jobs.start_sockperf_server(lab)):
-        assert_clean(ping(lab, "-c", 2000, "-s", "14-1472"), 2000)
-    with stopping(start_server(lab)):
-        result = jobs.sockperf_ping(lab, "-t", 1, "-m", 200, "--data-integrity")
-    assert result["received"] > 1000
-    assert result["lost"] == 0
+def sockperf_addresses(lab):
+    """Debian's sockperf 3.7 has no IPv6. A later one on the PATH is tested with both."""
+    return [
+        lab.b.address,
+        *[lab.b.address6] * ("version 3.7" not in run("sockperf", "--version").stdout),
+    ]
+
+
+@pytest.mark.parametrize("engine", ["xsk", "tcp"])
+def test_our_client_and_sockperfs_server(lab, engine):
+    for address in sockperf_addresses(lab):
+        options = ["--tcp"] * (engine == "tcp")
+        with stopping(jobs.start_sockperf_server(lab, *options, address=address)):
+            shape = ("--engine", engine, "-s", "14-1452", "-w", 10)
+            assert_clean(ping(lab, *shape, "-c", 500, address=address), 500)
+            assert_clean(ping(lab, *shape, "-c", 500, "--rate", "10k", address=address), 500)
+
+
+def test_sockperfs_clients_and_our_servers():
+    """Each client takes three seconds, mostly asleep, so they all run at once."""
+    with ExitStack() as stack:
+        runs = []
+        for engine in ("auto", "xdp", "udp", "tcp"):
+            lab = stack.enter_context(open_testbed())
+            server = start_server(lab, "--engine", engine, "--wait", "sleep", "--json")
+            options = ("-t", 1, "-m", 200, "--mps", 200, *["--tcp"] * (engine == "tcp"))
+            modes = (
+                ("ping-pong", "--data-integrity"),
+                ("under-load", "--reply-every", 5),
+                ("throughput",),
+            )
+            clients = [
+                lab.a.start("nice", "sockperf", *mode, "-i", address, *options)
+                for mode in modes
+                for address in sockperf_addresses(lab)
+            ]
+            runs.append((server, clients))
+
+        for server, clients in runs:
+            sent = answered = 0
+            for client in clients:
+                assert client.wait() == 0
+                assert "ERROR" not in client.stdout
+                sent += int(re.search(r"(?:SentMessages=|Total of )(\d+)", client.stdout)[1])
+                if replies := re.search(r"ReceivedMessages=(\d+)", client.stdout):
+                    assert int(replies[1]) > 0
+                    answered += int(replies[1])
+            counts = jobs.result_of(server)
+            assert 0 < answered <= counts["answered"] <= answered + len(clients)
+            assert counts["answered"] + counts["one_way"] >= sent - len(clients)
+            assert counts["ignored"] == counts["unanswered"] == 0
 
 
 def test_text_has_counts_percentiles_and_a_histogram(lab):
@@ -118,7 +167,8 @@ def test_an_idle_server_sleeps(lab):
     assert cpu_ticks() - before <= 2
 
 
-def test_faults_are_counted_as_injected(lab):
+@pytest.mark.parametrize("pace", [(), ("--rate", "2k")])
+def test_faults_are_counted_as_injected(lab, pace):
     faults = {10: "drop", 20: "twice", 21: "twice", 30: "hold", 40: "damage"}
     server = lab.b.open_socket()
     server.bind((lab.b.address, PORT))
@@ -139,10 +189,10 @@ def test_faults_are_counted_as_injected(lab):
                 server.sendto(held.pop(), peer)
 
     threading.Thread(target=serve, daemon=True).start()
-    result = ping(lab, "-c", 50, "-w", 0, "--timeout", "300ms")
+    result = ping(lab, "-c", 50, "-w", 0, "--timeout", "300ms", *pace)
     counts = [result[key] for key in ("received", "lost", "duplicate", "reordered", "corrupt")]
     assert counts == [48, 2, 2, 1, 1]
-    assert result["rtt_ns"]["max"] > 300e6
+    assert pace or result["rtt_ns"]["max"] > 300e6
 
 
 def raw_request(source, destination, sequence):
@@ -152,7 +202,7 @@ def raw_request(source, destination, sequence):
     return ip + struct.pack("!HHHH", 4000, PORT, 8 + len(payload), 0) + payload
 
 
-@pytest.mark.parametrize("engine", ["xsk", "udp"])
+@pytest.mark.parametrize("engine", ["xsk", "udp", "xdp"])
 def test_the_server_answers_only_real_requests(lab, engine):
     client = lab.a.open_socket()
     client.bind(("0.0.0.0", 4000))
@@ -175,7 +225,7 @@ def test_the_server_answers_only_real_requests(lab, engine):
     assert json.loads(server.stdout)["answered"] == 1
 
 
-@pytest.mark.parametrize("engine", ["xsk", "udp"])
+@pytest.mark.parametrize("engine", ["xsk", "udp", "xdp"])
 def test_a_routed_peer_is_answered_from_the_address_it_asked(lab, engine):
     lab.b.run("ip", "address", "add", "198.19.0.7/32", "dev", "eth0")
     lab.a.run("ip", "route", "add", "198.19.0.0/24", "via", lab.b.address)
@@ -195,12 +245,21 @@ def test_every_queue_is_listened_on():
         assert sum("_xdp_redirect" in line and not line.endswith(" 0") for line in counters) == 4
 
 
-def test_a_large_mtu_falls_back_to_generic_xdp(lab):
+@pytest.mark.parametrize("engine", ["xsk", "xdp", "udp"])
+def test_jumbo_frames(lab, engine):
     for host in (lab.a, lab.b):
         host.run("ip", "link", "set", "eth0", "mtu", 9000)
+    with stopping(start_server(lab, "--engine", engine)):
+        for client in ("xsk", "udp"):
+            assert_clean(ping(lab, "--engine", client, "-c", 1000, "-s", "14-8972"), 1000)
+
+
+def test_an_mtu_that_the_driver_refuses_falls_back_to_generic_xdp(lab):
+    for host in (lab.a, lab.b):
+        host.run("ip", "link", "set", "eth0", "mtu", 3700)
     with stopping(start_server(lab)) as server:
         assert "generic XDP" in server.stderr
-        assert_clean(ping(lab, "-c", 1000, "-s", "14-3700"), 1000)
+        assert_clean(ping(lab, "-c", 1000, "-s", "14-3672"), 1000)
 
 
 def test_the_server_outlasts_a_link_flap_but_not_its_interface(lab):

@@ -11,6 +11,7 @@ add_executable(unit-tests
     test_pingpong.cpp
     test_sampling.cpp
     test_store.cpp
+    test_streams.cpp
     test_text.cpp
     test_verdict.cpp)
 target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page)

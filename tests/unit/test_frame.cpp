@@ -149,3 +149,26 @@ TEST_CASE("a source that is not one other host is refused")
     station.port = 0;
     CHECK(verdict_on(frame_from(station, "198.18.0.1", {1})) == Verdict::bad_source);
 }
+
+TEST_CASE("only a checksum that was left for a NIC is finished")
+{
+    Dice dice;
+    for (int round = 0; round < 500; round++) {
+        const bool ipv4 = dice.one_in(2);
+        const Bytes whole = frame_from(sender(), ipv4 ? "198.18.0.1" : "2001:2::1",
+                                       random_bytes(dice, dice.between(0, 300)));
+        const size_t udp = ipv4 ? 34 : 54;
+        const uint16_t seed = plain_sum(std::span(whole).subspan(ipv4 ? 26 : 22, ipv4 ? 8 : 32),
+                                        17 + whole.size() - udp);
+        Bytes frame = whole;
+        frame[udp + 6] = seed >> 8;
+        frame[udp + 7] = seed;
+        finish_checksum(frame);
+        REQUIRE(frame == whole);
+
+        frame[udp] ^= 1;
+        const Bytes damaged = frame;
+        finish_checksum(frame);
+        REQUIRE(frame == damaged);
+    }
+}

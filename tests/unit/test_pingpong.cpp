@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tests/unit/support.hpp"
-#include "user/afxdp-pingpong/sockperf.hpp"
-#include "user/afxdp-pingpong/tally.hpp"
+#include "user/afxdp-pingpong/traffic/sockperf.hpp"
+#include "user/afxdp-pingpong/traffic/tally.hpp"
 
 #include <map>
 #include <set>
@@ -16,17 +16,21 @@ TEST_CASE("only a client's request for a reply is a request")
     write_request(message, 0x0102);
     CHECK(message == std::vector<uint8_t>{0, 0, 0, 0, 0, 0, 1, 2, 0, 3, 0, 0, 0, 14});
 
-    const std::map<int, Kind> kinds{
-        {3, Kind::request}, {1, Kind::one_way}, {5, Kind::one_way}, {7, Kind::one_way}};
+    const std::map<int, Kind> kinds{{3, Kind::request},
+                                    {1, Kind::one_way},
+                                    {5, Kind::warm_up},
+                                    {7, Kind::warm_up},
+                                    {2, Kind::reply}};
     for (int flags = 0; flags < 256; flags++) {
         message[9] = flags;
-        CHECK(classify(message) == (kinds.contains(flags) ? kinds.at(flags) : Kind::foreign));
+        CHECK(read_header(message).kind ==
+              (kinds.contains(flags) ? kinds.at(flags) : Kind::foreign));
     }
 
     write_request(message, 1);
-    CHECK(classify(std::span(message).first(13)) == Kind::foreign);
+    CHECK(read_header(std::span(message).first(13)).kind == Kind::foreign);
     message.push_back(0);
-    CHECK(classify(message) == Kind::foreign);
+    CHECK(read_header(message).kind == Kind::foreign);
 }
 
 TEST_CASE("every byte of a reply is checked")
@@ -38,7 +42,7 @@ TEST_CASE("every byte of a reply is checked")
         write_request(message, sequence);
         REQUIRE_FALSE(check_reply(message, sizes));
         make_reply(message);
-        REQUIRE(classify(message) == Kind::foreign);
+        REQUIRE(read_header(message).kind == Kind::reply);
         REQUIRE(check_reply(message, sizes) == sequence);
 
         for (size_t at = 0; at < message.size(); at++) {
@@ -64,15 +68,27 @@ TEST_CASE("a range of sizes is read, and used to both ends")
     CHECK_THROWS_WITH(Sizes::parse("1kB"), Contains("in bytes"));
 }
 
+TEST_CASE("a query is answered by a sink, and only sent back by a server")
+{
+    std::vector<uint8_t> message(query_size);
+    write_query(message, 7);
+    CHECK(read_header(message).kind == Kind::request);
+    CHECK(is_query(message));
+    CHECK_FALSE(read_answer(message));
+    answer_query(message, 1234567890123);
+    CHECK(read_answer(message) == 1234567890123);
+}
+
 TEST_CASE("the tally equals the faults that were injected")
 {
     Dice dice;
     Tally tally;
     PingCounts expected;
     std::optional<uint64_t> held;
-    for (Nanos time = 0; expected.sent < 5 * Tally::window; time += 100) {
+    const auto time_of = [](uint64_t sequence) { return static_cast<Nanos>(100 * sequence); };
+    while (expected.sent < 5 * Tally::least_window) {
         const uint64_t sequence = tally.next_sequence();
-        tally.sent(time);
+        tally.sent(time_of(sequence));
         expected.sent++;
         if (dice.one_in(20))
             continue;
@@ -82,18 +98,19 @@ TEST_CASE("the tally equals the faults that were injected")
         }
         if (dice.one_in(20)) {
             REQUIRE_FALSE(
-                tally.replied(dice.one_in(2) ? std::nullopt : std::optional(sequence + 1), time));
+                tally.replied(dice.one_in(2) ? std::nullopt : std::optional(sequence + 1)));
             expected.corrupt++;
         }
 
-        REQUIRE(tally.replied(sequence, time + 10));
+        REQUIRE(tally.replied(sequence) == time_of(sequence));
+        REQUIRE(tally.in_flight() == 0);
         expected.received++;
         if (dice.one_in(20)) {
-            REQUIRE_FALSE(tally.replied(sequence, time + 20));
+            REQUIRE_FALSE(tally.replied(sequence));
             expected.duplicate++;
         }
-        if (held) {
-            REQUIRE_FALSE(tally.replied(std::exchange(held, std::nullopt), time + 30));
+        if (const auto late = std::exchange(held, std::nullopt)) {
+            REQUIRE(tally.replied(late) == time_of(*late));
             expected.received++;
             expected.reordered++;
         }
@@ -104,20 +121,16 @@ TEST_CASE("the tally equals the faults that were injected")
     CHECK(counts.duplicate == expected.duplicate);
     CHECK(counts.reordered == expected.reordered);
     CHECK(counts.corrupt == expected.corrupt);
-    CHECK(tally.round_trips().count() == expected.received);
-    CHECK(tally.round_trips().quantile(0.5) == 10);
-    CHECK(tally.round_trips().max() >= 130); // A late reply counts with its true time.
 }
 
 TEST_CASE("a late reply to a warm-up request counts as nothing")
 {
     Tally tally;
     tally.sent(0);
-    tally.end_warm_up();
+    tally.restart();
     tally.sent(100);
-    CHECK_FALSE(tally.replied(1, 150));
-    CHECK(tally.replied(2, 160));
+    CHECK_FALSE(tally.replied(1));
+    CHECK(tally.replied(2) == 100);
     CHECK(tally.counts().sent == 1);
     CHECK(tally.counts().received == 1);
-    CHECK(tally.round_trips().max() == 60);
 }

@@ -27,9 +27,12 @@ Port::Port(const std::shared_ptr<Site>& site, uint32_t thread)
 {
     const Nic& nic = site->nic;
     const PortPlan& plan = site->plan;
-    const QueuePlan queue_plan{
-        .ring = plan.rx_ring_size(), .stock = site->stock, .bind_flags = site->bind_flags()};
     for (uint32_t index = thread; index < nic.details.rx_queues; index += plan.threads) {
+        // libxdp can put a second socket only on the first queue of a region.
+        const QueuePlan queue_plan{.ring = plan.rx_ring_size(),
+                                   .stock = site->stock,
+                                   .bind_flags = site->bind_flags(),
+                                   .sends = index == thread && umem_.region().is_bound};
         const Queue& queue =
             *queues_.emplace_back(std::make_unique<Queue>(umem_, nic.device, index, queue_plan));
         if (busy_poll_)

@@ -13,8 +13,9 @@ Queue::Queue(Umem& umem, const Interface& device, uint32_t number, const QueuePl
     // In zero-copy mode all of the queue's traffic needs these frames from the bind on.
     if (!umem.region().is_bound)
         refill();
-    socket_ = bind_xsk(umem.region(), device, index, {&rx, plan.ring, nullptr, &fill, &completion},
-                       plan.bind_flags);
+    socket_ =
+        bind_xsk(umem.region(), device, index,
+                 {&rx, plan.ring, plan.sends ? &tx : nullptr, &fill, &completion}, plan.bind_flags);
     refill();
 }
 

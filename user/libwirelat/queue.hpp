@@ -15,6 +15,7 @@ struct QueuePlan {
     uint32_t ring;
     uint32_t stock; ///< frames to keep with the kernel
     uint16_t bind_flags;
+    bool sends = false; ///< its socket has the TX ring too
 };
 
 /// Receives from one of the NIC's queues.
@@ -63,6 +64,7 @@ public:
     [[nodiscard]] int wake() const;
 
     xsk_ring_cons rx{};
+    xsk_ring_prod tx{};
     uint32_t owed; ///< frames missing from the kernel's stock
     xsk_ring_prod& fill;
     xsk_ring_cons& completion;

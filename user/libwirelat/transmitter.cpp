@@ -7,12 +7,13 @@
 namespace wirelat {
 
 Transmitter::Transmitter(Umem& umem, const Interface& device, Queue& queue, bool always_kick)
-    : umem_(umem), completed_(queue.completion),
+    : umem_(umem), ring_(queue.tx), completed_(queue.completion),
       chunks_shift_(std::countr_zero(umem.shape().frame / umem.shape().chunk)),
       always_kick_(always_kick),
-      socket_(bind_xsk(umem.region(), device, queue.index,
-                       {nullptr, 0, &ring_, &queue.fill, &completed_}, 0)),
-      fd_(xsk_socket__fd(socket_.get()))
+      socket_(ring_.size != 0 ? nullptr
+                              : bind_xsk(umem.region(), device, queue.index,
+                                         {nullptr, 0, &ring_, &queue.fill, &completed_}, 0)),
+      fd_(socket_ ? xsk_socket__fd(socket_.get()) : queue.fd())
 {
     // Kernels before 6.17 refuse this, and in copy mode send 32 frames a call.
     setsockopt(fd_, SOL_XDP, option_send_budget, &tx_ring_size, sizeof tx_ring_size);

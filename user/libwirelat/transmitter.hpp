@@ -7,8 +7,9 @@ namespace wirelat {
 
 /// Sends on one of the NIC's queues.
 ///
-/// It has a socket of its own. On a shared one, the CPU that receives and the CPU that sends would
-/// pass the kernel's socket structure back and forth with every packet.
+/// It has a socket of its own, unless the queue's has a TX ring. On a shared one, the CPU that
+/// receives and the CPU that sends would pass the kernel's socket structure back and forth with
+/// every packet.
 class Transmitter {
 public:
     /// `always_kick` is for where only our calls move packets, or no flag says when one is needed.
@@ -52,7 +53,7 @@ private:
     uint32_t unsent() { return tx_ring_size - xsk_prod_nb_free(&ring_, tx_ring_size); }
 
     Umem& umem_;
-    xsk_ring_prod ring_{};
+    xsk_ring_prod& ring_;
     xsk_ring_cons& completed_;
     uint32_t added_ = 0;
     uint32_t in_flight_ = 0;

@@ -179,6 +179,12 @@ Rate parse_rate(std::string_view text)
     if (unit == "%")
         return {quantity->number / 100, Rate::Of::line};
 
+    if (const size_t point = plain.find('.'); unit.empty() && point != std::string::npos &&
+                                              plain.size() - point == 4 && plain[0] != '0' &&
+                                              plain.find_first_of("eE") == std::string::npos)
+        throw Error(EINVAL, "the point in '{}' could group digits; write {:g} or {:g}", plain,
+                    quantity->number, 1000 * quantity->number);
+
     const auto strip = [&](std::initializer_list<std::string_view> endings) {
         const auto* ending = std::ranges::find_if(
             endings, [&](std::string_view candidate) { return unit.ends_with(candidate); });

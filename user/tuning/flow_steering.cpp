@@ -36,9 +36,10 @@ bool hash_ports(Changes& changes, const std::string& name)
 
 std::string spread_flows(Changes& changes, uint16_t port, uint32_t queues)
 {
-    const bool has_rules = changes.try_set("feature:rx-ntuple-filter", "1");
+    // Some NICs have it always on.
+    changes.try_set("feature:rx-ntuple-filter", "1");
     const auto spread = [&](uint32_t flow_type, const std::string& hash) {
-        if (has_rules && add_rules(changes, flow_type, port, queues))
+        if (add_rules(changes, flow_type, port, queues))
             return "by rules on the source port";
         return hash_ports(changes, hash) ? "by a hash of the ports" : "as they come";
     };

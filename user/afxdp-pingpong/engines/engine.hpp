@@ -23,6 +23,15 @@ constexpr uint32_t largest_batch = 1024;
 
 enum class EngineKind : uint8_t { automatic, xsk, udp, tcp, xdp };
 
+enum class Job : uint8_t {
+    exchange,
+    receive,
+    send_slowly,
+    send_mixed,
+    send_alike, ///< many messages may go down the stack as one, to be cut apart by the NIC or
+                ///< before it
+};
+
 struct Peer {
     Address address{};
     uint16_t port = 0;
@@ -39,9 +48,7 @@ struct EngineOptions {
     /// A client's. Its engines send there, and receive only from there.
     std::optional<Peer> peer;
 
-    /// Messages of one size may go down the stack as one, to be cut apart by the NIC or before it.
-    bool segmentation = false;
-    bool deep_buffers = false; ///< for receiving a stream
+    Job job = Job::exchange;
 };
 
 /// What the path itself counts.

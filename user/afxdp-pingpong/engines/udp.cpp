@@ -40,7 +40,7 @@ public:
           headers_(received_.size()), replies_(received_.size()),
           room_(std::make_unique_for_overwrite<uint8_t[]>(received_.size() * slot_size)) // NOLINT
     {
-        widen_receive_buffer(fd(), options.deep_buffers ? 16 << 20 : 4 << 20);
+        widen_receive_buffer(fd(), options.job == Job::receive ? 16 << 20 : 4 << 20);
         if (options.peer)
             connect(*options.peer, options.plan.group_hops);
         else

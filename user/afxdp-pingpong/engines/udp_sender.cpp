@@ -21,8 +21,8 @@ constexpr size_t most_segments = 128;
 } // namespace
 
 UdpSender::UdpSender(const EngineOptions& options)
-    : segments_(options.segmentation ? most_segments : 1), batch_(options.batch), room_(room_size),
-      drafts_(largest_batch), pieces_(largest_batch), headers_(largest_batch)
+    : segments_(options.job == Job::send_alike ? most_segments : 1), batch_(options.batch),
+      room_(room_size), drafts_(largest_batch), pieces_(largest_batch), headers_(largest_batch)
 {
 }
 

@@ -164,7 +164,7 @@ Engines open_xsk_engines(const EngineOptions& options)
         plan.role = Role::reflector;
         plan.mode = WIRELAT_MODE_COPY;
     }
-    if (options.deep_buffers && !plan.rx_ring)
+    if (options.job == Job::receive && !plan.rx_ring)
         plan.rx_ring = deep_ring;
 
     Engines engines;

@@ -77,24 +77,33 @@ SearchResult find_max(const Rig& rig, SendPlan plan, const Load& shape)
                             rig.wire.mean_bytes(plan.sizes.least, plan.sizes.most, rig.is_ipv4())};
     Trials trials(rig);
     const auto passes = [&] {
-        const Trial& trial = result.trials.emplace_back(trials.run(plan));
-        fmt::print(stderr, "{}: {} lost\n", format_rate(trial.per_second(trial.sent), "pps"),
-                   format_count(trial.sent - trial.received));
-        return trial.received == trial.sent && trial.per_second(trial.sent) >= 0.99 * trial.rate;
+        // A sender that was held up has shown nothing about the path, so it tries again.
+        constexpr int attempts = 3;
+        for (int attempt = 0; attempt < attempts; attempt++) {
+            const Trial& trial = result.trials.emplace_back(trials.run(plan));
+            fmt::print(stderr, "{}: {} lost\n", format_rate(trial.per_second(trial.sent), "pps"),
+                       format_count(trial.sent - trial.received));
+            result.sender_limited = result.sender_limited && trial.received == trial.sent;
+            if (trial.received != trial.sent || stop_requested())
+                return false;
+            if (trial.per_second(trial.sent) >= 0.99 * trial.rate)
+                return true;
+        }
+        result.sender_limited = true;
+        return false;
     };
 
     const bool is_lossless = passes();
-    const double top = result.trials[0].per_second(result.trials[0].sent);
-    RateSearch search(top);
-    search.learn(top, is_lossless);
-    for (auto rate = search.next(); rate && !stop_requested(); rate = search.next()) {
+    const Trial flat_out = result.trials[0];
+    result.sender_limited = is_lossless;
+    RateSearch search(flat_out.per_second(flat_out.sent), flat_out.per_second(flat_out.received));
+    search.learn(flat_out.per_second(flat_out.sent), is_lossless);
+    for (auto rate = search.next(); rate && *rate > 0 && !stop_requested(); rate = search.next()) {
         plan.load = shape;
         plan.load.per_second = *rate;
-        if (const bool passed = passes(); !stop_requested())
-            search.learn(*rate, passed);
+        search.learn(*rate, passes());
     }
     result.best = search.best();
-    result.sender_limited = is_lossless;
     result.facts = rig.facts();
     return result;
 }

@@ -4,6 +4,20 @@
 #include "user/system/process.hpp"
 
 namespace wirelat {
+namespace {
+
+/// Any path keeps up with such a stream, and paces it more evenly without segmentation.
+bool is_slow(const std::vector<Rate>& rates, const sockperf::Sizes& sizes)
+{
+    constexpr double most = 100'000;
+    constexpr uint32_t least_overhead = 66;
+    if (rates.empty() || rates[0].unit == Rate::Of::line)
+        return false;
+    const double bits = rates[0].unit == Rate::Of::bits ? 8 * (sizes.least + least_overhead) : 1;
+    return rates[0].value / bits <= most;
+}
+
+} // namespace
 
 Sender::Sender(const Rig& rig, uint32_t thread)
     : rig_(rig), engine_(*rig.engines[thread]), thread_(thread), threads_(rig.cpus.threads()),
@@ -113,12 +127,11 @@ CommonOptions as_sender(const Options& options, const SendPlan& plan)
     if (common.engine.plan.port_count < threads)
         throw Error(EINVAL, "{0} threads need a flow each; pass --flows {0} or more", threads);
 
-    // A slow stream gains nothing by it, and is paced more evenly without.
-    constexpr double slow = 100'000;
-    const auto& rates = options.traffic.rates;
-    const bool is_slow =
-        !rates.empty() && rates[0].unit == Rate::Of::messages && rates[0].value <= slow;
-    common.engine.segmentation = !is_slow && !plan.sizes.is_mixed() && plan.capture == nullptr;
+    if (is_slow(options.traffic.rates, plan.sizes))
+        common.engine.job = Job::send_slowly;
+    else
+        common.engine.job =
+            plan.sizes.is_mixed() || plan.capture != nullptr ? Job::send_mixed : Job::send_alike;
     return common;
 }
 

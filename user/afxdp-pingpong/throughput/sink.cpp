@@ -122,7 +122,7 @@ void run_sink(const Options& options)
 {
     Output output(options.common);
     CommonOptions common = as_server(options.common);
-    common.engine.deep_buffers = true;
+    common.engine.job = Job::receive;
     const Rig rig(common);
     const Nanos opened = now();
     Meter meter(rig, options.stream.interval, true);
