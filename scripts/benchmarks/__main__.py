@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import driver, round_trips, scaling, tracing
+from benchmarks import driver, round_trips, scaling, throughput, tracing
 from testbed import open_testbed
 
 BENCHMARKS = {
     "round-trips": round_trips.run,
+    "throughput": throughput.run,
+    "memory": throughput.run_memory,
     "tracing": tracing.run,
     "scaling": scaling.run,
     "driver": driver.run,

@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 
 import jobs
-from benchmarks.rounds import Percentiles, interleave
+from benchmarks.rounds import HEADERS, SECONDS, SIZES, Percentiles, interleave, mtu_for
 from testbed import BUILD, Testbed, Word
 
-HEADERS = 42  # Ethernet, IPv4 and UDP
-SECONDS = 1  # the least that sockperf takes
 PING = "afxdp-pingpong"
 FLOOR = "bare ring loop"
 SPINNING = "sockperf, spinning"
 BLOCKING = "sockperf, default"
+UDP = f"{PING} --engine udp"
+TCP = f"{PING} --engine tcp"
+SPINNING_TCP = "sockperf --tcp, spinning"
 
 
-def time_ping(lab: Testbed, size: int, engine: str) -> Percentiles:
-    with jobs.stopping(jobs.start_server(lab, "--engine", engine)):
+def time_ping(lab: Testbed, size: int, engine: str, server: str = "") -> Percentiles:
+    with jobs.stopping(jobs.start_server(lab, "--engine", server or engine)):
         return dict(jobs.ping(lab, "--engine", engine, "-s", size, "-t", SECONDS)["rtt_ns"])
 
 
@@ -34,16 +35,19 @@ def time_sockperf(lab: Testbed, size: int, *options: Word) -> Percentiles:
 
 
 def compare(lab: Testbed, size: int, rounds: int) -> None:
-    measured = interleave(
-        {
-            PING: lambda: time_ping(lab, size, "xsk"),
-            FLOOR: lambda: time_floor(lab, size),
-            f"{PING} --engine udp": lambda: time_ping(lab, size, "udp"),
-            SPINNING: lambda: time_sockperf(lab, size, *jobs.SOCKPERF_SPIN),
-            BLOCKING: lambda: time_sockperf(lab, size),
-        },
-        rounds,
-    )
+    contenders = {
+        PING: lambda: time_ping(lab, size, "xsk"),
+        FLOOR: lambda: time_floor(lab, size),
+        f"{PING}, XDP_TX server": lambda: time_ping(lab, size, "xsk", "xdp"),
+        UDP: lambda: time_ping(lab, size, "udp"),
+        SPINNING: lambda: time_sockperf(lab, size, *jobs.SOCKPERF_SPIN),
+        BLOCKING: lambda: time_sockperf(lab, size),
+        TCP: lambda: time_ping(lab, size, "tcp"),
+        SPINNING_TCP: lambda: time_sockperf(lab, size, "--tcp", *jobs.SOCKPERF_SPIN),
+    }
+    if size == SIZES[-1]:
+        del contenders[FLOOR]  # It has one buffer a frame.
+    measured = interleave(contenders, rounds)
     print(f"Round trips of {size + HEADERS}-byte frames on veth, {rounds} rounds")
     measured.show()
     for above, below, percentile in (
@@ -52,10 +56,14 @@ def compare(lab: Testbed, size: int, rounds: int) -> None:
         (SPINNING, FLOOR, "p50"),
         (PING, FLOOR, "p50"),
         (PING, FLOOR, "p99"),
+        (SPINNING, UDP, "p50"),
+        (SPINNING_TCP, TCP, "p50"),
     ):
-        print(f"  {percentile}, {above} / {below}: {measured.ratio(above, below, percentile)}")
+        if below in contenders:
+            print(f"  {percentile}, {above} / {below}: {measured.ratio(above, below, percentile)}")
 
 
 def run(lab: Testbed, rounds: int) -> None:
-    for size in (18, 1400):
-        compare(lab, size, rounds)
+    for size in SIZES:
+        with mtu_for(lab, size):
+            compare(lab, size, rounds)

@@ -4,11 +4,33 @@ from __future__ import annotations
 
 import random
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
 
+from testbed import Testbed
+
+HEADERS = 42  # Ethernet, IPv4 and UDP
+SIZES = (18, 1400, 8972)
+SECONDS = 1  # the least that sockperf takes
+
 Percentiles = Mapping[str, float]
+
+
+@contextmanager
+def mtu_for(lab: Testbed, size: int) -> Iterator[None]:
+    """Jumbo frames meanwhile, if a payload of this size needs them."""
+
+    def set_mtu(mtu: int) -> None:
+        for host in (lab.a, lab.b):
+            host.run("ip", "link", "set", host.interface, "mtu", mtu)
+
+    set_mtu(9000 if size > 1472 else 1500)
+    try:
+        yield
+    finally:
+        set_mtu(1500)
 
 
 @dataclass
@@ -16,8 +38,8 @@ class Rounds:
     results: list[dict[str, Percentiles]]
 
     def typical(self, name: str, percentile: str) -> float:
-        """The median over the rounds, in microseconds."""
-        return median(result[name][percentile] for result in self.results) / 1000
+        """The median over the rounds."""
+        return median(result[name][percentile] for result in self.results)
 
     def ratio(self, above: str, below: str, percentile: str) -> str:
         """The median of the rounds' own ratios, and their range."""
@@ -27,7 +49,8 @@ class Rounds:
     def show(self) -> None:
         print(f"  {'':<34}{'p50 µs':>9}{'p99 µs':>9}")
         for name in self.results[0]:
-            print(f"  {name:<34}{self.typical(name, 'p50'):>9.2f}{self.typical(name, 'p99'):>9.2f}")
+            p50, p99 = (self.typical(name, percentile) / 1000 for percentile in ("p50", "p99"))
+            print(f"  {name:<34}{p50:>9.2f}{p99:>9.2f}")
 
 
 def interleave(contenders: Mapping[str, Callable[[], Percentiles]], rounds: int) -> Rounds:
