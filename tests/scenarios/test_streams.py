@@ -202,7 +202,7 @@ def test_the_highest_rate_with_no_loss(lab):
     sink = start_sink(lab)
     result = send(lab, "--find-max", "-t", "50ms")
     assert result_of(sink)["lost"] > 0
-    assert not result["sender_limited"]
+    assert result["trials"][0]["received"] < result["trials"][0]["sent"]
 
     # The shaper passes 100,000 of these frames a second, and holds 1,500 more.
     assert 0 < result["pps"] < 140_000
