@@ -21,7 +21,7 @@ add_compile_definitions(WIRELAT_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
-foreach(package libbpf libxdp libmnl libpcap sqlite3)
+foreach(package libbpf libxdp libmnl libpcap ncursesw prometheus-cpp-pull sqlite3)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 find_package(CLI11 REQUIRED)

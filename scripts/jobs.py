@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import http.client
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from testbed import Host, Process, Testbed, Word, run
 
 PORT = 11111
+METRICS_PORT = 9747
 EVERY_MESSAGE = ("--sample", 1)
 CLIENT_CPU = min(os.sched_getaffinity(0))
 SERVER_CPU = max(os.sched_getaffinity(0))
@@ -107,6 +109,17 @@ def recording_as_one(lab: Testbed, file: Path, *options: Word) -> Iterator[Path]
     """Record both hosts at once, so that each step passes one probe, as on two machines."""
     with stopping(start_recorder(lab.a, file, "--netns", lab.b.netns, *options)):
         yield file
+
+
+def start_exporter(host: Host, *options: Word) -> Process:
+    command = ("latency-breakdown", "serve", "--netns", host.netns)
+    return host.start(*command, *options).wait_for("serving")
+
+
+def scrape(host: Host) -> str:
+    with host.inside(), closing(http.client.HTTPConnection("127.0.0.1", METRICS_PORT)) as exporter:
+        exporter.request("GET", "/metrics")
+        return exporter.getresponse().read().decode()
 
 
 def report(*files: Path, check: bool = True) -> Any:

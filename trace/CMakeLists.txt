@@ -15,6 +15,7 @@ add_library(trace_logic STATIC
     join/landmarks.cpp
     join/transits.cpp
     report/gaps_text.cpp
+    serve/label_sets.cpp
     store/database.cpp
     store/reader.cpp
     store/rotation.cpp
@@ -27,6 +28,8 @@ add_library(trace_reports STATIC
     pictures/timeline.cpp
     pictures/waterfall.cpp
     report/analysis.cpp
+    live/flow_table.cpp
+    live/layout.cpp
     report/breakdown.cpp
     report/csv.cpp
     report/json.cpp
@@ -47,10 +50,15 @@ add_executable(latency-breakdown
     collect/record.cpp
     collect/scope.cpp
     collect/stamp_rings.cpp
+    live/flows.cpp
+    live/screen.cpp
     live/slow_messages.cpp
     main.cpp
     report/command.cpp
-    report/report.cpp)
-target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli)
+    report/report.cpp
+    serve/metrics.cpp
+    serve/serve.cpp)
+target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli
+                      PkgConfig::ncursesw PkgConfig::prometheus-cpp-pull)
 
 add_subdirectory(drill)

@@ -3,6 +3,7 @@
 #include "trace/collect/record.hpp"
 #include "trace/live/live.hpp"
 #include "trace/report/command.hpp"
+#include "trace/serve/serve.hpp"
 #include "user/cli/command_line.hpp"
 
 namespace wirelat {
@@ -55,7 +56,7 @@ void add_live(CLI::App& program, LiveOptions& options)
         if (options.slower_than)
             show_slow_messages(options, *options.slower_than);
         else
-            throw CLI::CallForHelp();
+            show_flows(options);
     });
 
     // A filter before a subcommand would otherwise be ignored, and the whole host traced.
@@ -87,6 +88,21 @@ void add_record(CLI::App& program, RecordOptions& options)
     command.callback([&] { run_record(options); });
 }
 
+void add_serve(CLI::App& program, ServeOptions& options)
+{
+    CLI::App& command =
+        *program.add_subcommand("serve", "Export this host's histograms to Prometheus");
+    add_parsed(command, "--listen", "ADDRESS:PORT",
+               fmt::format("Where to answer scrapes ({})", options.listen),
+               [&](const std::string& text) { options.listen = parse_listen_address(text); });
+    add_count(
+        command, "--max-flows", options.max_flows, 1, 250,
+        fmt::format("Label this many flows, and count the rest together ({})", options.max_flows));
+    add_slower_than(command, options.slower_than, "Count the messages that take longer, by cause");
+    add_filters(command, options.filters);
+    command.callback([&] { run_serve(options); });
+}
+
 } // namespace
 } // namespace wirelat
 
@@ -94,10 +110,12 @@ int main(int argc, char** argv)
 {
     wirelat::LiveOptions live;
     wirelat::RecordOptions record;
+    wirelat::ServeOptions serve;
     const auto define = [&](CLI::App& program) {
         program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
         wirelat::add_record(program, record);
         wirelat::add_report(program);
+        wirelat::add_serve(program, serve);
         wirelat::add_live(program, live);
         program.footer(
             "With no subcommand, it shows this host's flows as they run.\n\n"

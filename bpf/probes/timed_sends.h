@@ -152,7 +152,8 @@ static long pass_unsent(__u32 index, struct send_walk *walk)
 
 /* Returns true if these bytes have left before. */
 static __always_inline bool time_repeat(const struct wl_event *event,
-					const struct connection *connection)
+					const struct connection *connection,
+					bool is_in_call)
 {
 	const struct wl_message *packet = &event->message;
 	struct departure *first;
@@ -166,9 +167,13 @@ static __always_inline bool time_repeat(const struct wl_event *event,
 		key = connection->last_queued;
 	first = departure_at(wl_find_slot(DEPARTURES, packet_tag(packet, key)));
 
+	/* A new connection may start anywhere, just behind the last on these ports too. */
+	if (!first)
+		return !is_in_call &&
+		       connection->last_queued != connection->queued_end;
+
 	/* If the qdisc dropped it, the wait for this repeat is the qdisc's time. */
-	if (first && first->posted &&
-	    first->timeline.flow.netns == packet->flow.netns) {
+	if (first->posted && first->timeline.flow.netns == packet->flow.netns) {
 		first->timeline.lost = event->time - first->posted;
 		report_if_slow(&first->timeline, NULL, NULL);
 	}
@@ -193,7 +198,7 @@ __noinline int wl_time_queued_segment(const struct wl_event *event,
 	tag = connection_tag(&packet->flow, packet->flow.local_port);
 	walk.connection = thread ? claim_connection(tag, event->time) :
 				   find_connection(tag);
-	if (!walk.connection || time_repeat(event, walk.connection))
+	if (!walk.connection || time_repeat(event, walk.connection, thread))
 		return 0;
 
 	walk.key = packet->key;

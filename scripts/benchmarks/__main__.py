@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import driver, round_trips, scaling, throughput, tracing
+from benchmarks import driver, round_trips, scaling, serving, throughput, tracing
 from testbed import open_testbed
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "throughput": throughput.run,
     "memory": throughput.run_memory,
     "tracing": tracing.run,
+    "serving": serving.run,
     "scaling": scaling.run,
     "driver": driver.run,
 }

@@ -35,6 +35,10 @@ def traced(lab: Testbed, *options: Word) -> Iterator[None]:
         yield
 
 
+def served(lab: Testbed) -> AbstractContextManager[Process]:
+    return jobs.stopping(jobs.start_exporter(lab.a, "--netns", lab.b.netns))
+
+
 def empty_probes() -> AbstractContextManager[Process]:
     return jobs.stopping(
         Process(BUILD / "benchmarks/empty-probes", *TRACEPOINTS).wait_for("attached")
@@ -58,6 +62,8 @@ def compare(lab: Testbed, title: str, job: Callable[[], Percentiles], rounds: in
         "empty probes": empty_probes,
         "default sample": partial(traced, lab),
         "--sample 1": partial(traced, lab, *jobs.EVERY_MESSAGE),
+        "--slower-than 1ms": partial(traced, lab, "--slower-than", "1ms"),
+        "serve": partial(served, lab),
     }
     measured = interleave({name: partial(under, how) for name, how in settings.items()}, rounds)
     print(f"Tracing {title}, {rounds} rounds")

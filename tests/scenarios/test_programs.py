@@ -1,15 +1,14 @@
 """Unmodified programs, traced with the default sample."""
 
 import os
-from pathlib import Path
 
 import pytest
 
 import jobs
 from jobs import PORT, recording, report, stopping
-from testbed import BUILD, run, wait_until
+from testbed import wait_until
 
-from .tracing import median
+from .tracing import median, unpacked
 
 NGINX_CONFIGURATION = """
 daemon off; master_process off; pid {0}/pid; error_log stderr; events {{}}
@@ -70,19 +69,12 @@ def test_redis(lab, tmp_path, pipeline):
     assert_explained(f"redis -P {pipeline}", report(*files), exchanges=300)
 
 
-def unpacked_nginx():
-    """Debian's binary, without the service that installing it would start."""
-    folder = BUILD / "nginx"
-    if not (folder / "usr").exists():
-        folder.mkdir(exist_ok=True)
-        run("env", "-C", folder, "sh", "-c", "apt-get download nginx && dpkg -x nginx_*.deb .")
-    return Path(folder, "usr/sbin/nginx")
-
-
 def test_wrk_with_nginx(lab, tmp_path):
     (tmp_path / "index.html").write_bytes(os.urandom(6000))
     (tmp_path / "nginx.conf").write_text(NGINX_CONFIGURATION.format(tmp_path, PORT))
-    start_listening(lab, unpacked_nginx(), "-e", "stderr", "-c", tmp_path / "nginx.conf")
+    start_listening(
+        lab, unpacked("nginx") / "usr/sbin/nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"
+    )
     with recording(lab, tmp_path) as files:
         output = lab.a.run("wrk", "-t1", "-c10", "-d2", f"http://{lab.b.address}:{PORT}/").stdout
     assert "Non-2xx" not in output

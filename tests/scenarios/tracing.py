@@ -4,6 +4,7 @@ import os
 import socket
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import jobs
 from jobs import EVERY_MESSAGE, PORT, recording, report
@@ -149,6 +150,27 @@ def gaps(result):
         for name, count in file["left_out"].items()
         if count and name != "probe_skipped"
     }
+
+
+@contextmanager
+def named(name):
+    """Give this process another name meanwhile."""
+    comm = Path("/proc/self/comm")
+    usual = comm.read_bytes().rstrip(b"\n")
+    comm.write_bytes(os.fsencode(name))
+    try:
+        yield
+    finally:
+        comm.write_bytes(usual)
+
+
+def unpacked(package):
+    """Debian's package, but not installed, since that would start a server on this machine."""
+    folder = BUILD / package
+    if not (folder / "usr").exists():
+        folder.mkdir(exist_ok=True)
+        run("env", "-C", folder, "sh", "-c", "apt-get download $0 && dpkg -x $0_*.deb .", package)
+    return folder
 
 
 def query(file, sql):

@@ -13,6 +13,7 @@ add_executable(unit-tests
     test_store.cpp
     test_streams.cpp
     test_text.cpp
+    test_timing.cpp
     test_verdict.cpp)
 target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")
