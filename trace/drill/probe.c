@@ -4,6 +4,11 @@
 // access through a cast into a READ().
 #include <uapi/linux/ptrace.h>
 
+// packet.h means the UAPI's header. The kernel's own, with all it includes, takes seconds to
+// compile.
+#define _LINUX_IF_ETHER_H
+#include <uapi/linux/if_ether.h>
+
 #include "bpf/packet.h"
 
 #define AF_INET 2
