@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import tempfile
+import time
 from pathlib import Path
 
 import jobs
+from browser import open_browser
 from testbed import Host, Testbed, Word
 
 
@@ -14,6 +16,21 @@ def usage(host: Host, *command: Word) -> tuple[float, float]:
     done = host.run("/usr/bin/time", "-f", "%e %M", *command, timeout=300)
     seconds, kibibytes = done.stderr.splitlines()[-1].split()
     return float(seconds), int(kibibytes) / 1024
+
+
+def show_pictures(host: Host, files: tuple[Path, Path], exchanges: int) -> None:
+    page, timeline = (files[0].with_name(name) for name in ("page.html", "timeline.json"))
+    options = ("--html", page, "--perfetto", timeline)
+    seconds, memory = usage(host, "latency-breakdown", "report", *files, *options)
+    with open_browser() as browser:
+        began = time.monotonic()
+        browser.open(page.as_uri())
+        opening = time.monotonic() - began
+    print(
+        f"    with pictures, {exchanges / seconds:,.0f} a second in {memory:.0f} MiB: a timeline of"
+        f" {timeline.stat().st_size / 1e6:.1f} MB, and a page of {page.stat().st_size / 1e6:.2f} MB"
+        f" that Chromium loads and paints in {opening:.2f} s"
+    )
 
 
 def run(lab: Testbed, _rounds: int) -> None:
@@ -41,3 +58,4 @@ def run(lab: Testbed, _rounds: int) -> None:
                 f" {lost:,} events lost, {files[0].stat().st_size / count:.0f} bytes each a host;"
                 f" report joins {result['exchanges'] / seconds:,.0f} a second in {memory:.0f} MiB"
             )
+            show_pictures(lab.a, files, result["exchanges"])
