@@ -289,7 +289,7 @@ TEST_CASE("chance makes no second peak")
 {
     Dice dice;
     for (int round = 0; round < 200; round++) {
-        Profile profile;
+        Profile profile(0);
         const auto spread = dice.between<Nanos>(1, 1'000'000);
         Trip trip;
         for (auto count = dice.between(1, 400); count != 0; count--) {
@@ -303,7 +303,7 @@ TEST_CASE("chance makes no second peak")
 TEST_CASE("a profile's witnesses stand for all its trips")
 {
     Dice dice;
-    Profile profile;
+    Profile profile(0);
     Trip trip;
     for (int number = 0; number < 200'000; number++) {
         trip.began = number;

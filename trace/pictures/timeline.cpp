@@ -137,7 +137,7 @@ private:
                                        : std::tie(trip.passages[1], trip.passages[2]);
         const uint32_t recording = one.value_or(other.value_or(Passage{})).recording;
         const Dialogue dialogue(evidence_.conversations[trip.conversation]);
-        const Flow& flow = *(role == Role::client ? dialogue.client_flow : dialogue.server_flow);
+        const Flow& flow = *dialogue.flow_at(role);
         const Session& session = evidence_.recordings[recording].session();
 
         const auto [entry, is_new] = processes_.try_emplace(

@@ -25,6 +25,8 @@ struct StampSummary {
 };
 
 struct RoundTrips : Profile {
+    RoundTrips() : Profile(0) {}
+
     void add(const Exchange& exchange, const Trip& trip);
 
     UnmatchedCounts unmatched{};
@@ -55,7 +57,10 @@ inline constexpr std::array direction_labels{"client to server", "server to clie
 struct Breakdown {
     RoundTrips round_trips;
     std::array<OneWay, direction_names.size()> one_way;
-    std::array<Profile, direction_names.size()> one_way_trips; ///< as far as they were recorded
+
+    /// As far as they were recorded. Most reports do not show them, so they are kept to 2%.
+    std::array<Profile, direction_names.size()> one_way_trips{Profile(4), Profile(4)};
+
     uint32_t sparsest_sample = 1;
 
     [[nodiscard]] uint64_t messages() const { return one_way[0].count + one_way[1].count; }

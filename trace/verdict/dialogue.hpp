@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "trace/join/conversations.hpp"
+#include "trace/verdict/trip.hpp"
 
 namespace wirelat {
 
@@ -11,6 +11,11 @@ struct Dialogue {
 
     /// As in "curl 192.0.2.1:40000 -> nginx 192.0.2.2:80 (TCP)", safe to print.
     [[nodiscard]] std::string text() const;
+
+    [[nodiscard]] const Flow* flow_at(Role role) const
+    {
+        return role == Role::client ? client_flow : server_flow;
+    }
 
     const Flow* client_flow;
     const Flow* server_flow;

@@ -69,19 +69,22 @@ Evidence::Evidence(const JoinContext& context, const Conversations& places, View
     }
     std::ranges::sort(dialogues, std::greater{}, &Dialogue::messages);
 
+    std::vector<Place> wanted;
     const auto want = [&](const Trip* trip) {
         for (size_t step = 0; step < steps.size(); step++)
             if (const auto& passage = trip->passages[step])
-                wanted_.try_emplace({trip->conversation, step, passage->call});
+                wanted.emplace_back(trip->conversation, step, passage->call);
     };
     for (const Profile* profile : profiles) {
         std::ranges::for_each(profile->witnesses(), want, &Witness::trip);
         std::ranges::for_each(profile->slowest(), want);
     }
-    read_slow_messages(context, places);
+    std::ranges::sort(wanted);
+    read_slow_messages(context, places, wanted);
 }
 
-void Evidence::read_slow_messages(const JoinContext& context, const Conversations& places)
+void Evidence::read_slow_messages(const JoinContext& context, const Conversations& places,
+                                  const std::vector<Place>& wanted)
 {
     SlowGroups groups;
     for (size_t recording = 0; recording < recordings.size(); recording++) {
@@ -96,10 +99,10 @@ void Evidence::read_slow_messages(const JoinContext& context, const Conversation
             const Role role =
                 conversations[conversation].client == end ? Role::client : Role::server;
             groups.add(role, slow);
-            const auto wanted = wanted_.find({conversation, step_of(role, slow.sent), slow.call});
-            if (wanted == wanted_.end())
+            const Place key{conversation, step_of(role, slow.sent), slow.call};
+            if (!std::ranges::binary_search(wanted, key))
                 return;
-            if (auto& kept = wanted->second; !kept || slow.explained > kept->explained)
+            if (SlowMessage& kept = kept_[key]; slow.explained >= kept.explained)
                 kept = slow;
         });
     }
@@ -109,12 +112,8 @@ void Evidence::read_slow_messages(const JoinContext& context, const Conversation
 const SlowMessage* Evidence::slow_message(const Trip& trip, size_t step) const
 {
     const auto& passage = trip.passages[step];
-    const auto wanted =
-        passage ? wanted_.find({trip.conversation, step, passage->call}) : wanted_.end();
-    if (wanted == wanted_.end())
-        return nullptr;
-    const auto& kept = wanted->second;
-    return kept ? &*kept : nullptr;
+    const auto kept = passage ? kept_.find({trip.conversation, step, passage->call}) : kept_.end();
+    return kept == kept_.end() ? nullptr : &kept->second;
 }
 
 bool Evidence::would_catch(const Trip& trip, Nanos delay) const

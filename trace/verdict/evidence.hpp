@@ -45,9 +45,10 @@ public:
 private:
     using Place = std::tuple<size_t, size_t, Nanos>; ///< conversation, step and call
 
-    void read_slow_messages(const JoinContext& context, const Conversations& places);
+    void read_slow_messages(const JoinContext& context, const Conversations& places,
+                            const std::vector<Place>& wanted);
 
-    std::map<Place, std::optional<SlowMessage>> wanted_;
+    std::map<Place, SlowMessage> kept_;
 };
 
 } // namespace wirelat

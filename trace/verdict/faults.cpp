@@ -98,7 +98,7 @@ std::optional<Blame> stage_blame(const Trip& trip, size_t stage, Nanos delay,
 {
     const Dialogue dialogue(evidence.conversations[trip.conversation]);
     const auto process_at = [&](Role role) {
-        const Flow* flow = role == Role::client ? dialogue.client_flow : dialogue.server_flow;
+        const Flow* flow = dialogue.flow_at(role);
         return flow != nullptr ? flow->process : "";
     };
 

@@ -32,18 +32,21 @@ void Profile::add(const Trip& trip)
     total.add(trip.total, trip.weight);
 
     const size_t bucket = Histogram::bucket_of(trip.total);
-    std::unique_ptr<Band>& band = bands_[bucket / buckets_a_band];
-    if (!band)
-        band = std::make_unique<Band>();
-    Sums& sums = band->sums[bucket % buckets_a_band];
+    Band& band = bands_[bucket / buckets_a_band];
+    if (band.count == 0)
+        band.sums.resize(buckets_a_band >> coarseness_);
+    Sums& sums = band.sums[bucket % buckets_a_band >> coarseness_];
     sums.weight += trip.weight;
     add_to(sums.in_stage, trip.times.in_stage, trip.weight);
 
-    // Reservoir sampling.
-    if (++band->count <= witnesses_a_band)
-        band->kept.push_back(trip);
-    else if (const uint64_t place = scramble(count) % band->count; place < witnesses_a_band)
-        band->kept[place] = trip;
+    // Reservoir sampling. The place is a random fraction of the count, as dividing is slow.
+    constexpr unsigned fraction_bits = 32;
+    if (++band.count <= witnesses_a_band)
+        band.kept.push_back(trip);
+    else if (const uint64_t place =
+                 (scramble(count) >> fraction_bits) * band.count >> fraction_bits;
+             place < witnesses_a_band)
+        band.kept[place] = trip;
 
     if (slowest_.size() == slowest_kept) {
         if (trip.total <= slowest_.front().total)
@@ -68,11 +71,14 @@ std::vector<const Trip*> Profile::slowest() const
 RoundTrip Profile::mean_between(double from, double to) const
 {
     Sums all;
-    const size_t last = Histogram::bucket_of(total.quantile(to));
-    for (size_t bucket = Histogram::bucket_of(total.quantile(from)); bucket <= last; bucket++) {
-        if (const auto& band = bands_[bucket / buckets_a_band]) {
-            all.weight += band->sums[bucket % buckets_a_band].weight;
-            add_to(all.in_stage, band->sums[bucket % buckets_a_band].in_stage, 1);
+    const size_t sums_a_band = buckets_a_band >> coarseness_;
+    const auto index_of = [&](double fraction) {
+        return Histogram::bucket_of(total.quantile(fraction)) >> coarseness_;
+    };
+    for (size_t index = index_of(from), last = index_of(to); index <= last; index++) {
+        if (const Band& band = bands_[index / sums_a_band]; band.count != 0) {
+            all.weight += band.sums[index % sums_a_band].weight;
+            add_to(all.in_stage, band.sums[index % sums_a_band].in_stage, 1);
         }
     }
     return divided(all.in_stage, all.weight);
@@ -81,12 +87,12 @@ RoundTrip Profile::mean_between(double from, double to) const
 std::vector<Witness> Profile::witnesses() const
 {
     std::vector<Witness> witnesses;
-    for (const auto& band : bands_) {
-        if (!band)
+    for (const Band& band : bands_) {
+        if (band.count == 0)
             continue;
         const double one_in =
-            static_cast<double>(band->count) / static_cast<double>(band->kept.size());
-        for (const Trip& trip : band->kept)
+            static_cast<double>(band.count) / static_cast<double>(band.kept.size());
+        for (const Trip& trip : band.kept)
             witnesses.push_back({&trip, one_in * trip.weight});
     }
     return witnesses;

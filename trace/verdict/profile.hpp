@@ -5,8 +5,6 @@
 #include "trace/verdict/trip.hpp"
 #include "user/measure/histogram.hpp"
 
-#include <memory>
-
 namespace wirelat {
 
 struct ExplainedPercentile {
@@ -31,6 +29,9 @@ struct Witness {
 class Profile {
 public:
     static constexpr size_t slowest_kept = 500;
+
+    /// mean_between() rounds its bounds outwards to 2^coarseness of the histogram's buckets.
+    explicit Profile(unsigned coarseness) : coarseness_(coarseness) {}
 
     void add(const Trip& trip);
 
@@ -62,13 +63,15 @@ private:
     static constexpr size_t witnesses_a_band = 128;
 
     struct Band {
-        std::array<Sums, buckets_a_band> sums;
+        std::vector<Sums> sums;
         uint64_t count = 0;
         std::vector<Trip> kept;
     };
 
-    /// By `total`'s buckets. Most stay null.
-    std::array<std::unique_ptr<Band>, Histogram::bucket_count / buckets_a_band> bands_;
+    unsigned coarseness_;
+
+    /// By `total`'s buckets. Most stay empty.
+    std::array<Band, Histogram::bucket_count / buckets_a_band> bands_;
     std::vector<Trip> slowest_; ///< a heap, with the fastest of them on top
 };
 

@@ -10,33 +10,38 @@ namespace {
 
 /// In the order of send_stages and receive_stages.
 constexpr std::array send_hints{
-    "The send stack runs routing and the firewall. Shorten the nftables or iptables rules on this "
-    "path, or find the slow function with latency-drill.",
+    "Shorten the firewall's rules on this path, or find the slow function with latency-drill.",
     "Set TCP_NODELAY, and look at the window and the pacing rate with ss -ti.",
     "See what shares the qdisc with tc -s qdisc.",
     "Check the NIC's TX ring and its byte queue limits.",
 };
 constexpr std::array receive_hints{
     "Give the NIC's interrupt a CPU that has no other work, or let the reader busy-poll.",
-    "The receive stack runs GRO, routing and the firewall. Shorten the nftables or iptables rules "
-    "on this path, or find the slow function with latency-drill.",
+    "Shorten the firewall's rules on this path, or find the slow function with latency-drill.",
     "Move other work off the thread that reads.",
     "Pin the reader to a CPU of its own, or let it spin or busy-poll so that it need not be woken.",
     "Read several messages a call with recvmmsg, or take the calls out with AF_XDP.",
 };
 
-std::string hint_for(size_t stage, View view)
+std::string hint_for(size_t stage, const Evidence& evidence)
 {
     if (stage == app_stage)
         return words_for(Fault::slow_server).remedy;
     if (stage == fabric_stage)
-        return view == View::client
+        return evidence.view == View::client
                    ? "Record the server too, to tell its time from the network's."
                    : "Lower the NICs' interrupt coalescing with ethtool -C, and shorten the path.";
     const Step& step = *std::ranges::find_if(
         steps, [&](const Step& each) { return stage < each.first_stage + each.stage_count(); });
-    return step.sends ? send_hints[stage - step.first_stage]
-                      : receive_hints[stage - step.first_stage];
+    const size_t index = stage - step.first_stage;
+
+    // AF_XDP passes no stack, and has no call to take out.
+    const Flow* flow =
+        evidence.dialogues.empty() ? nullptr : evidence.dialogues[0].flow_at(step.role);
+    if (flow != nullptr && flow->af_xdp &&
+        (step.sends || index == receive_stage::stack || index == receive_stage::copy))
+        return "With AF_XDP, use a driver that has zero-copy, and busy-poll on a CPU of its own.";
+    return step.sends ? send_hints[index] : receive_hints[index];
 }
 
 std::string percent(double share)
@@ -183,7 +188,7 @@ Verdict judge(const Profile& profile, const Noun& noun, const Evidence& evidence
             is_long ? verdict.tail_stage.value_or(largest_stage(usual)) : largest_stage(usual);
         paragraphs.emplace_back("No cause stands out.");
         paragraphs.push_back(
-            fmt::format("Try, for {}: {}", stage_phrase(stage, view), hint_for(stage, view)));
+            fmt::format("Try, for {}: {}", stage_phrase(stage, view), hint_for(stage, evidence)));
     }
     return verdict;
 }
