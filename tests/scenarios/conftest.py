@@ -2,7 +2,7 @@ import pytest
 
 from testbed import IN_VM
 
-pytest.register_assert_rewrite("scenarios.checks")
+pytest.register_assert_rewrite("scenarios.checks", "scenarios.verdicts")
 
 
 def pytest_collection_modifyitems(items):

@@ -24,6 +24,7 @@ from .tracing import (
     start_echo,
     use_reno,
 )
+from .verdicts import expecting_verdict
 
 THRESHOLD = ("--slower-than", f"{DELAY / 2}s")
 HARDLY_ANY = ("--sample", 1_000_000)
@@ -51,8 +52,11 @@ def watch(lab, *options):
 def test_an_incident_is_named_sampled_or_not(tmp_path, name, protocol):
     with open_testbed(with_hop=True) as lab, staged(lab, tmp_path, name, protocol) as incident:
         options = ("--port", PORT, *THRESHOLD, *HARDLY_ANY)
-        with recording_as_one(lab, tmp_path / "both.db", *options) as file:
-            struck = incident.run(25)
+        with (
+            expecting_verdict(lab, tmp_path, name, incident),
+            recording_as_one(lab, tmp_path / "both.db", *options) as file,
+        ):
+            struck = incident.run(40)
     found = blamed(file)
     assert found.total() >= struck, found
     assert found[incident.cause, incident.culprit] > struck / 2, found
@@ -73,8 +77,11 @@ def test_a_plain_recording_has_the_causes_of_its_own_messages(lab, tmp_path):
 @pytest.mark.parametrize("name", ["quiet", "slow hop"])
 def test_a_host_that_is_not_slow_is_not_blamed(tmp_path, name):
     with open_testbed(with_hop=True) as lab, staged(lab, tmp_path, name, "udp") as incident:
-        with watch(lab, "--slower-than", f"{DELAY * 0.8}s", "--port", PORT) as watching:
-            incident.run(15)
+        with (
+            expecting_verdict(lab, tmp_path, name, incident),
+            watch(lab, "--slower-than", f"{DELAY * 0.8}s", "--port", PORT) as watching,
+        ):
+            incident.run(40)
         assert watching.stdout == ""
         assert "messages that took over 16.0 ms: 0" in watching.stderr
 

@@ -58,12 +58,13 @@ public:
 
     Findings report(bool with_server = true, const std::optional<Baseline>& baseline = {})
     {
-        return analysis.emplace(files(with_server)).run({&album}, baseline);
+        analysis = std::make_unique<Analysis>(files(with_server));
+        return analysis->run({&album}, baseline);
     }
 
     Network network;
     Album album;
-    std::optional<Analysis> analysis;
+    std::unique_ptr<Analysis> analysis;
     size_t last_step = 3; ///< 1 for a stream
 
 private:
@@ -99,7 +100,7 @@ std::string text_of(const Verdict& verdict)
 std::string charges_of(const Verdict& verdict)
 {
     std::string text;
-    for (const auto& [blame, harm, share, delay] : verdict.charges)
+    for (const auto& [blame, harm, share, delay, unused] : verdict.charges)
         text += fmt::format("{}{} {} {} {}", text.empty() ? "" : "; ", words_for(blame.fault).key,
                             blame.host ? role_names[static_cast<size_t>(*blame.host)] : "-",
                             blame.culprit.empty() ? "-" : blame.culprit,
@@ -210,6 +211,32 @@ TEST_CASE("a long path does not hide the cause of a tail")
             hold_cpu(fate, Cause::cpu_held, fmt::format("task {}", fate.number));
     });
     CHECK(charges_of(run.report().verdict) == "slow_hop - - median; cpu_held server - tail");
+}
+
+TEST_CASE("a median at the edge of a gap is not mixed with the far side")
+{
+    Run run;
+    run.play(20, [](Fate& fate) { fate.delay(server_queue, fate.number % 2 * 20 * millisecond); });
+    const Verdict verdict = run.report().verdict;
+    CHECK_THAT(verdict.paragraphs.at(0), !Contains(" ms"));
+    REQUIRE(charges_of(verdict) == "slow_reader server name tail");
+    CHECK(verdict.charges[0].delay == Approx(20 * millisecond).epsilon(0.01));
+}
+
+TEST_CASE("a culprit is named as far as it is guilty, and the recorder is no cause")
+{
+    const auto [usual, words] = GENERATE(table<std::string, std::string>({
+        {"backup", "Cause: another task (mostly backup) held"},
+        {"latency-breakdo", "Note: the recorder itself held the server's CPU"},
+    }));
+    Run run;
+    run.play(600, [&name = usual](Fate& fate) {
+        if (fate.number % 50 == 0)
+            hold_cpu(fate, Cause::cpu_held, fate.number % 200 == 0 ? "cron" : name);
+    });
+    const Verdict verdict = run.report().verdict;
+    CHECK_THAT(text_of(verdict), Contains(words));
+    CHECK(verdict.charges.size() == (usual == "backup" ? 1 : 0));
 }
 
 TEST_CASE("a client alone cannot blame the network")
@@ -366,7 +393,7 @@ TEST_CASE("a timeline's arrows span the true fabric time, whatever the clocks")
     });
     const Findings findings = run.report();
     const std::string timeline =
-        findings_timeline(findings, run.album, run.analysis.value().context().clocks);
+        findings_timeline(findings, run.album, run.analysis->context().clocks);
 
     const auto time_after = [&](size_t& at, std::string_view phase) {
         at = timeline.find(fmt::format(R"("ph":"{}")", phase), at);

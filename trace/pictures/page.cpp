@@ -92,7 +92,7 @@ void add_one_way_parts(Page& page, const OneWay& way, const Profile& profile,
 
 Table slowest_table(const Profile& profile, const Evidence& evidence)
 {
-    const RoundTrip usual = profile.around(explained_percentiles[0]);
+    const RoundTrip usual = profile.usual();
     Table table{.headings = {"Began, UTC", "Ports", "Held up in", "Cause", "There", "Total"},
                 .text_columns = 4};
     for (const Trip* trip : profile.slowest()) {

@@ -254,7 +254,7 @@ std::string findings_timeline(const Findings& findings, const Album& album, Cloc
         all += profile.count;
     }
     const auto start_of = [](const PlacedTrip& trip) { return trip.whole().value_or(Span{}).from; };
-    std::ranges::stable_sort(trips, {}, start_of);
+    std::ranges::sort(trips, {}, start_of);
 
     Timeline timeline(findings.evidence, trips.empty() ? 0 : start_of(trips[0]));
     for (const PlacedTrip& trip : trips)

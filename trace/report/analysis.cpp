@@ -45,7 +45,7 @@ Recordings open_recordings(const std::vector<std::string>& files)
     return recordings;
 }
 
-const Conversations& with_traffic(const Recordings& recordings, const Conversations& conversations)
+Conversations& with_traffic(const Recordings& recordings, Conversations& conversations)
 {
     if (has_several_hosts(recordings)
             ? std::ranges::any_of(conversations.all, &Conversation::has_both_ends)

@@ -83,7 +83,7 @@ Json verdict_json(const Verdict& verdict)
               {"tail_stage", stage_json(verdict.tail_stage)},
               {"peaks", verdict.peaks ? peaks_json(*verdict.peaks) : Json()},
               {"causes", Json::array()}};
-    for (const auto& [blame, harm, share, delay] : verdict.charges)
+    for (const auto& [blame, harm, share, delay, unused] : verdict.charges)
         json["causes"].push_back(
             {{"cause", words_for(blame.fault).key},
              {"host", blame.host ? Json(role_names[static_cast<size_t>(*blame.host)]) : Json()},

@@ -90,12 +90,10 @@ std::string segments_text(const RoundTrips& trips, View view)
 
 std::string legs_text(const RoundTrips& trips, View view)
 {
-    std::vector<RoundTrip> columns;
+    const Outline columns = outline_of(trips);
     std::string text = fmt::format("{:<50}", "leg, in the exchanges around");
-    for (const ExplainedPercentile& percentile : explained_percentiles) {
-        columns.push_back(trips.around(percentile));
+    for (const ExplainedPercentile& percentile : explained_percentiles)
         text += fmt::format("{:>10}", percentile.heading);
-    }
     const auto add_row = [&](std::string_view segment, std::string_view label, auto time_in) {
         text += fmt::format("\n{:<8}{:<42}", segment, label);
         for (const RoundTrip& column : columns)

@@ -33,6 +33,7 @@ Outline outline_of(const Profile& profile)
     Outline outline;
     std::ranges::transform(explained_percentiles, outline.begin(),
                            [&](const auto& percentile) { return profile.around(percentile); });
+    outline[0] = profile.usual();
     return outline;
 }
 

@@ -34,7 +34,7 @@ public:
         groups.reserve(groups_.size());
         for (const auto& [key, group] : groups_)
             groups.push_back(group);
-        std::ranges::stable_sort(groups, std::greater{}, &SlowGroup::time);
+        std::ranges::sort(groups, std::greater{}, &SlowGroup::time);
         return groups;
     }
 

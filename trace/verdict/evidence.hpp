@@ -27,7 +27,7 @@ class Evidence {
 public:
     /// Reads the recordings' slow messages, and keeps those of the profiles' witnesses and slowest
     /// trips.
-    Evidence(const JoinContext& context, const Conversations& places, View view,
+    Evidence(const JoinContext& context, const Conversations& places, View shown,
              const std::vector<const Profile*>& profiles);
 
     /// What the recorder made of one passage of such a trip. Null if it did not find it slow.

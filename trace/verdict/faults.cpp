@@ -39,13 +39,17 @@ constexpr auto fault_words = std::to_array<FaultWords>({
     {"slow_hop", "slow hop", "the way between the hosts was slow",
      "Look for the hop with mtr, and check the switches' queues and the NICs' interrupt "
      "coalescing (ethtool -c)."},
+    {"recorder", "the recorder held the CPU", "the recorder itself held the {0}'s CPU",
+     "Start it on another CPU with taskset."},
 });
 
-std::optional<Fault> fault_of(Cause cause)
+std::optional<Fault> fault_of(const SlowMessage& slow)
 {
-    switch (cause) {
+    // As the kernel cuts it.
+    constexpr std::string_view recorder_name = "latency-breakdo";
+    switch (slow.cause) {
     case Cause::cpu_held:
-        return Fault::cpu_held;
+        return slow.culprit == recorder_name ? Fault::recorder : Fault::cpu_held;
     case Cause::cgroup_throttle:
         return Fault::cgroup_throttle;
     case Cause::softirq_backlog:
@@ -73,7 +77,7 @@ std::optional<Blame> recorded_blame(const Trip& trip, Nanos delay, const Evidenc
     std::map<Fault, Nanos> explained;
     for (size_t step = 0; step < steps.size(); step++) {
         const SlowMessage* slow = evidence.slow_message(trip, step);
-        const auto fault = slow != nullptr ? fault_of(slow->cause) : std::nullopt;
+        const auto fault = slow != nullptr ? fault_of(*slow) : std::nullopt;
         if (!fault)
             continue;
 
@@ -173,12 +177,17 @@ public:
         std::vector<Charge> charges;
         for (const auto& [key, account] : accounts_) {
             const double share = std::min(account.trips / all_trips, 1.0);
-            if (account.witnesses >= least_incidents && share >= least_incident_share &&
-                account.delay >= least_part * all_delay_)
-                charges.push_back({{key.first, key.second, account.main_culprit()},
-                                   harm,
-                                   share,
-                                   std::llround(account.delay / account.trips)});
+            if (account.witnesses < least_incidents || share < least_incident_share ||
+                account.delay < least_part * all_delay_)
+                continue;
+            const auto& [culprit, its_delay] = *std::ranges::max_element(
+                account.by_culprit, {}, [](const auto& entry) { return entry.second; });
+            charges.push_back(
+                {{key.first, key.second, 2 * its_delay > account.delay ? culprit : ""},
+                 harm,
+                 share,
+                 std::llround(account.delay / account.trips),
+                 its_delay < 0.9 * account.delay});
         }
         std::ranges::sort(charges, std::greater{}, [](const Charge& charge) {
             return charge.share * static_cast<double>(charge.delay);
@@ -188,14 +197,6 @@ public:
 
 private:
     struct Account {
-        [[nodiscard]] std::string main_culprit() const
-        {
-            for (const auto& [culprit, its_delay] : by_culprit)
-                if (2 * its_delay > delay)
-                    return culprit;
-            return {};
-        }
-
         uint64_t witnesses = 0;
         double trips = 0;
         double delay = 0;
@@ -226,7 +227,7 @@ Explanation explain(const Trip& trip, const RoundTrip& usual, const Evidence& ev
 
 std::vector<Charge> find_faults(const Profile& profile, const Evidence& evidence)
 {
-    const RoundTrip usual = profile.around(explained_percentiles[0]);
+    const RoundTrip usual = profile.usual();
     Ledger middle({}, evidence);
     Ledger tail(usual, evidence);
     for (const Witness& witness : profile.witnesses())

@@ -17,6 +17,7 @@ enum class Fault : uint8_t {
     slow_reader,
     slow_server,
     slow_hop,
+    recorder, ///< our own process held the CPU, which is no fault of the host
 };
 
 struct FaultWords {
@@ -55,6 +56,7 @@ struct Charge {
     Harm harm;
     double share; ///< of the trips that it delays, or of the messages that are lost
     Nanos delay;  ///< of those trips, on average
+    bool has_other_culprits = false;
 };
 
 /// The faults that matter: the median's, then the tail's by the time they cost, then losses.

@@ -81,7 +81,7 @@ void add_losses(std::vector<Charge>& charges, const Profile& profile, const Evid
     const auto counted = count_drops(evidence);
     std::vector<std::pair<std::pair<std::string, Role>, uint64_t>> drops(counted.begin(),
                                                                          counted.end());
-    std::ranges::stable_sort(drops, std::greater{}, [](const auto& drop) { return drop.second; });
+    std::ranges::sort(drops, std::greater{}, [](const auto& drop) { return drop.second; });
     uint64_t vanished = count_vanished(evidence);
     for (const auto& [kind, packets] : drops) {
         const auto& [reason, receiver] = kind;

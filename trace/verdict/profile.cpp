@@ -84,6 +84,13 @@ RoundTrip Profile::mean_between(double from, double to) const
     return divided(all.in_stage, all.weight);
 }
 
+RoundTrip Profile::usual() const
+{
+    const RoundTrip mean = around(explained_percentiles[0]);
+    const Nanos median = total.quantile(0.5);
+    return std::abs(mean.total() - median) <= median / 20 ? mean : mean_between(0.5, 0.5);
+}
+
 std::vector<Witness> Profile::witnesses() const
 {
     std::vector<Witness> witnesses;

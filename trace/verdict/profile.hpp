@@ -43,6 +43,9 @@ public:
         return mean_between(percentile.from, percentile.to);
     }
 
+    /// The mean around the median, or the median alone where that lies at the edge of a gap.
+    [[nodiscard]] RoundTrip usual() const;
+
     /// Up to `slowest_kept`, the slowest first.
     [[nodiscard]] std::vector<const Trip*> slowest() const;
 

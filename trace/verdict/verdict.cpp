@@ -46,7 +46,7 @@ std::string hint_for(size_t stage, const Evidence& evidence)
 
 std::string percent(double share)
 {
-    return fmt::format("{:.{}f}%", 100 * share, share < 0.00995 && share > 0 ? 1 : 0);
+    return fmt::format("{:.{}f}%", 100 * share, share < 0.0095 && share > 0 ? 1 : 0);
 }
 
 std::string percent(Nanos part, Nanos whole)
@@ -78,7 +78,7 @@ std::string median_text(const Profile& profile, const RoundTrip& usual, const No
 {
     const auto times = usual.in_segments();
     std::array<size_t, segment_names.size()> order{0, 1, 2};
-    std::ranges::stable_sort(order, std::greater{}, [&](size_t segment) { return times[segment]; });
+    std::ranges::sort(order, std::greater{}, [&](size_t segment) { return times[segment]; });
 
     std::vector<std::string> shares;
     for (const size_t segment : order) {
@@ -142,7 +142,8 @@ std::string charge_text(const Charge& charge, const Noun& noun)
     const auto& [fault, host, culprit] = charge.blame;
     const std::string statement = fmt::format(
         fmt::runtime(words_for(fault).statement),
-        role_names[static_cast<size_t>(host.value_or(Role::server))], bracketed(culprit));
+        role_names[static_cast<size_t>(host.value_or(Role::server))],
+        bracketed(charge.has_other_culprits && !culprit.empty() ? "mostly " + culprit : culprit));
 
     std::string harm = fmt::format("That costs {} of the messages", percent(charge.share));
     if (charge.harm == Harm::median)
@@ -150,7 +151,7 @@ std::string charge_text(const Charge& charge, const Noun& noun)
     if (charge.harm == Harm::tail)
         harm = fmt::format("That delays {} of the {}, by {} on average", percent(charge.share),
                            noun.many, format_duration(charge.delay));
-    return fmt::format("Cause: {}. {}.", statement, harm);
+    return fmt::format("{}. {}.", statement, harm);
 }
 
 } // namespace
@@ -162,7 +163,7 @@ Verdict judge(const Profile& profile, const Noun& noun, const Evidence& evidence
         return {};
 
     const View view = evidence.view;
-    const RoundTrip usual = profile.around(explained_percentiles[0]);
+    const RoundTrip usual = profile.usual();
     const auto name_flow = [&](size_t index) {
         return Dialogue(evidence.conversations[index]).text();
     };
@@ -177,9 +178,21 @@ Verdict judge(const Profile& profile, const Noun& noun, const Evidence& evidence
         paragraphs.push_back(peaks_text(*verdict.peaks, noun, view));
     if (change)
         paragraphs.push_back(describe(*change, view));
+    const auto is_recorder = [](const Charge& charge) {
+        return charge.blame.fault == Fault::recorder;
+    };
+    for (const Charge& charge : verdict.charges)
+        if (is_recorder(charge))
+            paragraphs.push_back(fmt::format("Note: {} {}", charge_text(charge, noun),
+                                             words_for(Fault::recorder).remedy));
+    std::erase_if(verdict.charges, is_recorder);
+
+    for (const Charge& charge : verdict.charges)
+        paragraphs.push_back("Cause: " + charge_text(charge, noun));
     for (const Charge& charge : verdict.charges) {
-        paragraphs.push_back(charge_text(charge, noun));
-        paragraphs.push_back(fmt::format("Try: {}", words_for(charge.blame.fault).remedy));
+        const std::string advice = fmt::format("Try: {}", words_for(charge.blame.fault).remedy);
+        if (std::ranges::count(paragraphs, advice) == 0)
+            paragraphs.push_back(advice);
     }
     if (verdict.charges.empty()) {
         // The tail comes first once it is far from the median.

@@ -142,7 +142,10 @@ Markup histogram_chart(const Histogram& histogram, Size size, size_t colour)
     std::string figures =
         fmt::format("p50 {}, p99 {}, max {}", format_duration(histogram.quantile(0.5)),
                     format_duration(histogram.quantile(0.99)), format_duration(histogram.max()));
-    if (zeroes != 0)
+    if (zeroes > 0.999 * all)
+        figures +=
+            fmt::format("; all but {} took no time", format_count(std::llround(all - zeroes)));
+    else if (zeroes != 0)
         figures += fmt::format("; {} took no time", percent(zeroes / all));
     return plot.svg().add("{}", small_print(figures));
 }

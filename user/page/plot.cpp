@@ -44,9 +44,11 @@ std::vector<double> log_ticks(Range range, double most)
         return even_ticks(range, most * 0.7);
 
     const int stride = static_cast<int>(std::ceil(decades / most));
-    const auto digits = 3 * decades <= most   ? std::vector<double>{1, 2, 5}
-                        : 2 * decades <= most ? std::vector<double>{1, 3}
-                                              : std::vector<double>{1};
+    std::vector<double> digits{1};
+    if (3 * decades <= most)
+        digits = {1, 2, 5};
+    else if (2 * decades <= most)
+        digits = {1, 3};
     std::vector<double> ticks;
     for (auto power = static_cast<int>(std::floor(std::log10(range.from)));
          std::pow(10, power) <= range.to; power++)
