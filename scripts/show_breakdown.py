@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from jobs import EVERY_MESSAGE, ping, ping_command, recording, start_server, stopping
-from testbed import IN_VM, Testbed, open_testbed, run
+from testbed import BUILD, IN_VM, ROOT, Testbed, open_testbed, run
 
 ENGINES = {"udp": "Kernel UDP", "xsk": "AF_XDP"}
 EXCHANGES = 5_000 if IN_VM else 50_000
@@ -29,7 +29,9 @@ def show_breakdown(lab: Testbed, engine: str, folder: Path) -> None:
     ):
         lab.a.run(*ping_command(lab, "--engine", engine, "-c", EXCHANGES, "-w", 0))
     print(f"\n## {ENGINES[engine]}, traced at both ends")
-    print(run("latency-breakdown", "report", *files).stdout, end="", flush=True)
+    page = BUILD / f"demo-{'qemu' if IN_VM else 'veth'}-{engine}.html"
+    print(run("latency-breakdown", "report", *files, "--html", page).stdout, end="")
+    print(f"The same in pictures: {page.relative_to(ROOT)}", flush=True)
 
 
 def main() -> None:
