@@ -26,6 +26,9 @@ def sockperf_command(lab: Testbed, size: int, *options: Word) -> list[Word]:
 
 def at_the_counter(lab: Testbed, command: list[Word]) -> Percentiles:
     """Frames that reach an XDP program at the peer, which sees each one alone."""
+    # The counter drops ARP too.
+    mac = json.loads(lab.b.run("ip", "-json", "link", "show", "eth0").stdout)[0]["address"]
+    lab.a.run("ip", "neighbour", "replace", lab.b.address, "lladdr", mac, "dev", "eth0")
     counter = lab.b.start(*ON_SERVER, FLOOR, "eth0").wait_for("listening")
     lab.a.run(*command)
     return {"pps": jobs.result_of(counter)}

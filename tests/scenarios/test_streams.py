@@ -304,3 +304,14 @@ def test_a_captures_frames_unchanged(lab, tmp_path):
 )
 def test_bad_usage(lab, options, words):
     assert_fails(lab.a, ("afxdp-pingpong", "send", "-i", "eth0", *options), words, status=2)
+
+
+def test_send_says_why_nothing_leaves(lab):
+    assert_fails(lab.a, send_command(lab, "--region", "900GB"), "half of the host's memory")
+    lab.a.run(
+        "nft",
+        "add table ip t; add chain ip t c { type filter hook output priority 0; policy drop; }",
+    )
+    done = lab.a.run(*send_command(lab, "-c", 1000, "--json"))
+    assert json.loads(done.stdout)["lost_at"]["socket"] == 1000
+    assert "firewall" in done.stderr

@@ -50,6 +50,7 @@ struct PortPlan {
     uint32_t threads = 1;    ///< each has a Port, and the queues are dealt out to them
     std::optional<uint32_t> rx_ring;
     bool need_wakeup = true;
+    bool jumbo = false; ///< to carry frames longer than a page, at four times the memory
     MemoryPlan memory;
     std::optional<Address> group; ///< to join
     uint8_t group_hops = 1;       ///< the TTL of what is sent to groups

@@ -20,14 +20,14 @@ constexpr uint32_t spare_frames = 2 * tx_ring_size;
 constexpr uint32_t frame_overhead =
     Umem::headroom + WL_MAX_L2_HEADER + WL_IPV4_MAX_HEADER - sizeof(wl_ipv4_header);
 
-FrameShape shape_for(uint32_t mtu)
+FrameShape shape_for(uint32_t mtu, bool wants_jumbo)
 {
     constexpr uint32_t small = 2048;
     constexpr uint32_t page = 4096;
     constexpr uint32_t jumbo = 16384;
     if (mtu + frame_overhead <= small)
         return {.frame = small, .chunk = small};
-    if (mtu + frame_overhead <= page || !kernel_has_multi_buffer())
+    if (mtu + frame_overhead <= page || !wants_jumbo || !kernel_has_multi_buffer())
         return {.frame = page, .chunk = page};
     return {.frame = jumbo, .chunk = page};
 }
@@ -61,7 +61,8 @@ Site::Site(const PortPlan& wanted)
               .group_hops = plan.group_hops,
               .accepts_unfinished_checksums = nic.device.kind == "veth",
               .accepts_own_source = plan.stand_in.has_value()},
-      shape(shape_for(nic.device.mtu)), mtu(std::min(nic.named.mtu, shape.frame - frame_overhead)),
+      shape(shape_for(nic.device.mtu, plan.jumbo)),
+      mtu(std::min(nic.named.mtu, shape.frame - frame_overhead)),
       // Even with our ring full and this process stopped, the NIC has frames for other traffic.
       stock(nic.details.rx_descriptors + plan.rx_ring_size() + 2 * refill_batch),
       steering(attach(*this))
@@ -75,6 +76,13 @@ Umem Site::take_frames()
     if (plan.memory.size != 0 && plan.memory.size < least)
         throw Error(EINVAL, "{}: its rings need a region of at least {}KiB", nic.named.label,
                     least / 1024);
+    const size_t most =
+        size_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2 / plan.threads;
+    if (std::max(plan.memory.size, least) > most)
+        throw Error(ENOMEM,
+                    "{}: its frames would lock more than half of the host's memory; use a smaller "
+                    "region or ring, or fewer queues",
+                    nic.named.label);
     const uint32_t frames = std::max(plan.memory.size, least) / shape.frame;
 
     if (!region_ || !plan.memory.shared) {

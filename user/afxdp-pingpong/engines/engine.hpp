@@ -49,6 +49,12 @@ struct EngineOptions {
     std::optional<Peer> peer;
 
     Job job = Job::exchange;
+
+    [[nodiscard]] bool is_on_sockets() const
+    {
+        return kind == EngineKind::udp || kind == EngineKind::tcp;
+    }
+    [[nodiscard]] bool is_sender() const { return job != Job::exchange && job != Job::receive; }
 };
 
 /// What the path itself counts.
@@ -63,7 +69,9 @@ struct EngineFacts {
     std::string description;
     bool busy_polling = false;
     uint64_t bad_checksums = 0;
-    bool refused = false; ///< the peer's kernel has said that nobody listens
+    bool refused = false;  ///< the peer's kernel has said that nobody listens
+    uint64_t rejected = 0; ///< messages that this kernel would not send
+    int rejection = 0;     ///< its last reason, as an errno value
 
     struct Memory {
         size_t size;

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "user/afxdp-pingpong/engines/engine.hpp"
+#include "user/system/process.hpp"
 #include "user/system/route.hpp"
 #include "user/system/socket.hpp"
 
+#include <linux/capability.h>
 #include <poll.h>
 
 namespace wirelat {
@@ -14,8 +16,13 @@ inline Interface usable_interface(const EngineOptions& options)
 {
     Interface interface = find_interface(options.plan.interface);
     require_link(interface);
-    if (options.peer && !is_multicast(options.peer->address))
-        find_route(interface, options.peer->address);
+    if (!options.peer || is_multicast(options.peer->address))
+        return interface;
+
+    // No reply would tell a sender that its datagrams never left. Asking needs privilege.
+    const Route route = find_route(interface, options.peer->address);
+    if (options.is_sender() && interface.ethernet && has_capability(CAP_NET_ADMIN))
+        resolve_neighbour(interface, route.next_hop);
     return interface;
 }
 

@@ -69,7 +69,7 @@ public:
     // What lies in a socket's buffer has not been sent, and may be megabytes.
     void flush() override
     {
-        const Nanos deadline = now() + 10 * second;
+        const Nanos deadline = now() + (stop_requested() ? second : 10 * second);
         for (TcpConnection& connection : connections_) {
             int queued = 0;
             while ((!connection.drain() ||

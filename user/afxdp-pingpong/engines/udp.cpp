@@ -49,10 +49,11 @@ public:
 
     [[nodiscard]] EngineFacts facts() const override
     {
-        return {.mode = "udp",
-                .description = sender_.segments() ? "kernel UDP with segmentation" : "kernel UDP",
-                .busy_polling = is_busy_polling(fd()),
-                .refused = sender_.was_refused()};
+        EngineFacts facts = sender_.troubles();
+        facts.mode = "udp";
+        facts.description = sender_.segments() ? "kernel UDP with segmentation" : "kernel UDP";
+        facts.busy_polling = is_busy_polling(fd());
+        return facts;
     }
 
     [[nodiscard]] uint32_t max_payload(bool ipv4) const override

@@ -2,7 +2,6 @@
 #include "user/afxdp-pingpong/engines/udp_sender.hpp"
 
 #include "user/afxdp-pingpong/engines/kernel.hpp"
-#include "user/afxdp-pingpong/traffic/sockperf.hpp"
 
 #include <netinet/udp.h>
 
@@ -52,14 +51,22 @@ size_t UdpSender::send(int socket, Messages drafts)
 
         // An error that an earlier datagram drew is reported in place of sending this one.
         if (errno == ECONNREFUSED)
-            refused_ = true;
+            troubles_.refused = true;
         else if (together > 1 && (errno == EINVAL || errno == EIO))
             segments_ = errno == EINVAL && together > fewer_segments ? fewer_segments : 1;
         else if (errno == EAGAIN || errno == EINTR)
             return 0;
         else
-            return drafts.size(); // What the kernel will not send shows as lost.
+            return reject(together);
     }
+}
+
+// They count as sent and lost, as they would if the next hop had dropped them.
+size_t UdpSender::reject(size_t count)
+{
+    troubles_.rejected += count;
+    troubles_.rejection = errno;
+    return count;
 }
 
 int UdpSender::transmit(int socket, Messages drafts, size_t together)

@@ -16,15 +16,18 @@ public:
     size_t send(int socket, Messages drafts);
 
     [[nodiscard]] bool segments() const { return segments_ > 1; }
-    [[nodiscard]] bool was_refused() const { return refused_; }
+
+    /// What has gone wrong so far.
+    [[nodiscard]] const EngineFacts& troubles() const { return troubles_; }
 
 private:
     [[nodiscard]] size_t segments_of(uint32_t size) const;
+    size_t reject(size_t count);
     int transmit(int socket, Messages drafts, size_t together);
 
     size_t segments_; ///< the most datagrams that may travel as one
     std::optional<uint32_t> batch_;
-    bool refused_ = false;
+    EngineFacts troubles_;
     std::vector<uint8_t> room_;
     std::vector<Message> drafts_;
     std::vector<iovec> pieces_;

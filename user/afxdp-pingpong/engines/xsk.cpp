@@ -2,18 +2,29 @@
 #include "user/afxdp-pingpong/engines/engine.hpp"
 #include "user/libwirelat/port.hpp"
 
+#include <bit>
+
 namespace wirelat {
 namespace {
 
 constexpr uint32_t default_batch = 64;
-constexpr uint32_t deep_ring = 8192;
+constexpr uint32_t largest_xsk_batch = tx_ring_size / 2;
+
+/// A sink rides out a few milliseconds without its CPU. Many queues share that load.
+uint32_t deep_ring(const PortPlan& plan)
+{
+    const uint32_t queues = query_nic(find_interface(plan.interface)).rx_queues;
+    return std::clamp(std::bit_floor(32768 / queues), 1024U, 8192U);
+}
 
 class XskEngine final : public Engine {
 public:
     XskEngine(std::unique_ptr<Port> port, const EngineOptions& options, bool is_first)
         : port_(std::move(port)), is_first_(is_first),
           zero_copy_(port_->info().mode == WIRELAT_MODE_ZERO_COPY),
-          drafts_(std::min(options.batch.value_or(default_batch), tx_ring_size / 2)),
+          drafts_(std::min(
+              options.batch.value_or(options.is_sender() ? largest_xsk_batch : default_batch),
+              largest_xsk_batch)),
           received_(drafts_.size())
     {
         const Site& site = port_->site();
@@ -29,14 +40,17 @@ public:
         const wirelat_info info = port_->info();
         const bool reflects = port_->site().plan.role == Role::reflector;
         const std::string_view mode = mode_name(info.mode);
+        std::string_view caveat;
         const Placement& placement = port_->umem().region().pages.placement;
+        if (reflects && info.native_xdp != 0 && port_->site().nic.device.kind == "veth")
+            caveat = "; the veth's peer needs an XDP program too";
         return {.mode = reflects ? "xdp" : mode,
                 .description = fmt::format(
-                    "{}, {} XDP, {} queue{}{}{}",
+                    "{}, {} XDP, {} queue{}{}{}{}",
                     reflects ? "XDP_TX in the kernel" : fmt::format("AF_XDP {} mode", mode),
                     info.native_xdp != 0 ? "native" : "generic", info.queues,
                     info.queues == 1 ? "" : "s", placement.huge ? ", huge pages" : "",
-                    info.own_program != 0 ? "" : ", program already attached"),
+                    info.own_program != 0 ? "" : ", program already attached", caveat),
                 .busy_polling = info.busy_polling != 0,
                 .bad_checksums = port_->stats().corrupt,
                 .memory = EngineFacts::Memory{port_->umem().size(), placement}};
@@ -159,13 +173,14 @@ private:
 Engines open_xsk_engines(const EngineOptions& options)
 {
     PortPlan plan = options.plan;
+    plan.jumbo = true;
     if (options.kind == EngineKind::xdp) {
         // From a UMEM, XDP_TX would have to copy the frame.
         plan.role = Role::reflector;
         plan.mode = WIRELAT_MODE_COPY;
     }
     if (options.job == Job::receive && !plan.rx_ring)
-        plan.rx_ring = deep_ring;
+        plan.rx_ring = deep_ring(plan);
 
     Engines engines;
     for (auto& port : Port::open(plan))

@@ -64,6 +64,7 @@ struct Side {
         PortPlan plan = common.engine.plan;
         plan.interface = interface.name;
         plan.role = Role::transit;
+        plan.jumbo = true;
         plan.rx_ring = plan.rx_ring.value_or(2048);
         port = std::move(Port::open(plan)[0]);
         promiscuous = make_promiscuous(interface);

@@ -55,7 +55,7 @@ void run_loopback(const Options& options)
         plan.loopback = options.loopback;
 
     if (run_series(options, plans, out, *(in ? *in : out).engines[0],
-                   fmt::format("{} from {}", is_same ? "itself" : to.label, from.label))
+                   fmt::format("{} to {}", from.label, to.label))
             .answering)
         return;
     if (is_same)

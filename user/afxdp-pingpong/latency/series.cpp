@@ -51,7 +51,8 @@ SeriesEnd run_series(const Options& options, std::span<const PingPlan> plans, co
         breakdown.emplace(options.common.port, options.ping.recording, rig.cpus);
     if (!options.ping.csv.empty())
         log.emplace(options.ping.csv, result.one_way, rig.cpus);
-    fmt::print(stderr, "pinging {}: {}\n", result.subject, rig.describe());
+    fmt::print(stderr, "{} {}: {}\n", result.one_way ? "timing" : "pinging", result.subject,
+               rig.describe());
 
     Pinger pinger(*rig.engines[0], in);
     bool answering = true;

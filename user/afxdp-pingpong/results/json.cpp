@@ -125,7 +125,9 @@ std::string as_json(const StreamResult& result)
     if (result.receives)
         body["corrupt"] = result.facts.engine.bad_checksums;
     else
-        body["rate"] = unless_zero(result.rate);
+        body.update({{"rate", unless_zero(result.rate)},
+                     {"lost_at", {{"socket", result.facts.engine.rejected}}}},
+                    true);
     if (result.sizes)
         body["size"] = sizes_json(*result.sizes);
     body.update(

@@ -45,8 +45,7 @@ Engines Rig::open()
     apply(options.nic, changes_);
 
     // Kernel sockets divide the flows among themselves, wherever they arrive.
-    const bool by_queue = engine.kind != EngineKind::udp && engine.kind != EngineKind::tcp;
-    if (!engine.peer && by_queue && cpus.threads() > 1 &&
+    if (!engine.peer && !engine.is_on_sockets() && cpus.threads() > 1 &&
         cpus.threads() <= query_nic(interface).rx_queues)
         steering_ = spread_flows(changes_, options.port, cpus.threads());
 
@@ -87,10 +86,17 @@ RunFacts Rig::facts() const
         const EngineFacts other = engine->facts();
         facts.engine.busy_polling |= other.busy_polling;
         facts.engine.refused |= other.refused;
+        facts.engine.rejected += other.rejected;
+        facts.engine.rejection = std::max(facts.engine.rejection, other.rejection);
         facts.engine.bad_checksums += other.bad_checksums;
     }
     if (options.engine.plan.wait == WIRELAT_WAIT_BUSY_POLL && !facts.engine.busy_polling)
         fmt::print(stderr, "busy polling was not in force: no packet came with a NAPI id\n");
+    if (facts.engine.rejected != 0)
+        fmt::print(
+            stderr,
+            "the kernel would not send {} of the messages: {}; check the route and the firewall\n",
+            format_count(facts.engine.rejected), error_text(facts.engine.rejection));
     return facts;
 }
 

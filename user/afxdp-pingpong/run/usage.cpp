@@ -12,7 +12,7 @@ std::string find_conflict(std::string_view command, const Options& options)
     const TrafficOptions& traffic = options.traffic;
     const StreamOptions& stream = options.stream;
     const bool tcp = engine.kind == EngineKind::tcp;
-    const bool on_sockets = tcp || engine.kind == EngineKind::udp;
+    const bool on_sockets = engine.is_on_sockets();
     const bool has_threads =
         command == "server" || command == "sink" || (command == "send" && stream.pcap.empty());
     const size_t points =

@@ -18,16 +18,16 @@ std::string name_of(const Choices<Value>& choices, Value value)
     return std::ranges::find(choices, value, &std::pair<std::string, Value>::second)->first;
 }
 
-bool is_on_sockets(const CommonOptions& common)
+void do_without_need_wakeup(CommonOptions& common)
 {
-    return common.engine.kind == EngineKind::udp || common.engine.kind == EngineKind::tcp;
+    if (!common.engine.is_on_sockets())
+        common.engine.plan.need_wakeup = false;
 }
 
 Dimension paths(const EngineOptions& given)
 {
     Dimension paths;
-    if (given.plan.mode != WIRELAT_MODE_AUTO || given.kind == EngineKind::udp ||
-        given.kind == EngineKind::tcp)
+    if (given.plan.mode != WIRELAT_MODE_AUTO || given.is_on_sockets())
         return paths;
     for (const wirelat_mode mode : {WIRELAT_MODE_ZERO_COPY, WIRELAT_MODE_COPY})
         paths.emplace_back([mode](CommonOptions& common) { common.engine.plan.mode = mode; });
@@ -122,8 +122,7 @@ std::vector<Dimension> dimensions_for(const Options& options, const Interface& i
         all.push_back(cpus(interface));
     all.push_back(paths(given.engine));
     all.push_back(waits(given, interface));
-    all.push_back(
-        {[](CommonOptions& common) { common.engine.plan.need_wakeup &= is_on_sockets(common); }});
+    all.push_back({do_without_need_wakeup});
     if (!given.nic.rx_usecs)
         all.push_back(coalescing(interface));
     if (!given.engine.batch && (is_stream || !options.traffic.rates.empty()))

@@ -52,7 +52,8 @@ public:
                     field.push_back(&entry_for(common));
             }
             if (field.size() > 1 && !stop_requested())
-                best = race(field, screening_rounds)[0];
+                best = race(field, screening_rounds,
+                            "screening " + field.back()->flags + " and its kind")[0];
         }
         return hold_final(best);
     }
@@ -117,15 +118,13 @@ private:
     }
 
     /// Each round runs the whole field in another order. Returns it, the best first.
-    std::vector<Entry*> race(std::vector<Entry*> field, uint32_t rounds)
+    std::vector<Entry*> race(std::vector<Entry*> field, uint32_t rounds, std::string_view name)
     {
         std::vector<std::vector<double>> figures(field.size());
         std::vector<size_t> order(field.size());
         std::iota(order.begin(), order.end(), 0);
         for (uint32_t round = 0; round < rounds && !stop_requested(); round++) {
-            fmt::print(stderr, "round {} of {}: {}\n", round + 1, rounds,
-                       rounds == screening_rounds ? field.back()->flags + " and its kind"
-                                                  : "the final");
+            fmt::print(stderr, "{}: round {} of {}\n", name, round + 1, rounds);
             std::ranges::sort(
                 order, {}, [&](size_t index) { return scramble(index + (uint64_t{round} << 32)); });
             for (const size_t index : order) {
@@ -166,7 +165,7 @@ private:
         while (finalists.size() <= most_finalists && !screened.empty() &&
                screened[0]->is_measured())
             admit(screened[0]);
-        finalists = race(finalists, options_.sweep.rounds);
+        finalists = race(finalists, options_.sweep.rounds, "the final");
 
         const Entry& winner = *finalists[0];
         const bool is_decided = winner.is_measured() && !stop_requested();

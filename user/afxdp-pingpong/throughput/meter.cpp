@@ -50,24 +50,34 @@ Meter::Meter(const Rig& rig, Nanos interval, bool receives)
     ticker_.emplace(rig.cpus, now(), [this] { return tick(); });
 }
 
-Meter::Reading Meter::read() const
+Traffic Meter::traffic() const
 {
-    Reading reading;
-    Interval& totals = reading.totals;
+    Traffic all;
     for (const Gauge& gauge : gauges_) {
         const Traffic part = gauge.read();
-        totals.messages += part.messages;
-        totals.payload_bytes += part.payload_bytes;
-        totals.wire_bytes += part.wire_bytes;
-        totals.lost += part.sequences.lost;
-        totals.reordered += part.sequences.reordered;
-        totals.duplicate += part.sequences.duplicate;
-        totals.unsequenced += part.sequences.untracked;
-        reading.traffic.flows += part.flows;
-        reading.traffic.at_first += part.at_first;
-        reading.traffic.first = std::min(reading.traffic.first, part.first);
-        reading.traffic.last = std::max(reading.traffic.last, part.last);
+        for (const auto count : {&Traffic::messages, &Traffic::payload_bytes, &Traffic::wire_bytes,
+                                 &Traffic::flows, &Traffic::at_first})
+            all.*count += part.*count;
+        for (const auto count :
+             {&SequenceCounts::reordered, &SequenceCounts::duplicate, &SequenceCounts::untracked})
+            all.sequences.*count += part.sequences.*count;
+        all.sequences.lost += part.sequences.lost;
+        all.first = std::min(all.first, part.first);
+        all.last = std::max(all.last, part.last);
     }
+    return all;
+}
+
+Meter::Reading Meter::read() const
+{
+    const Traffic all = traffic();
+    Interval totals{.messages = all.messages,
+                    .payload_bytes = all.payload_bytes,
+                    .wire_bytes = all.wire_bytes,
+                    .lost = all.sequences.lost,
+                    .reordered = all.sequences.reordered,
+                    .duplicate = all.sequences.duplicate,
+                    .unsequenced = all.sequences.untracked};
 
     // An interface that is gone keeps its last counts.
     try {
@@ -89,7 +99,7 @@ Meter::Reading Meter::read() const
     totals.cpu_time = now(CLOCK_PROCESS_CPUTIME_ID);
     totals.host_cpu_time = host_cpu_time();
     totals.interrupts = count_interrupts(nic_);
-    return reading;
+    return {all, totals};
 }
 
 Nanos Meter::tick()
@@ -151,8 +161,8 @@ StreamResult Meter::finish()
 {
     ticker_.reset();
     const Reading reading = read();
-    const Traffic& traffic = reading.traffic;
-    const Nanos length = traffic.first == never ? 0 : traffic.last - began_.value_or(traffic.first);
+    const Traffic& all = reading.traffic;
+    const Nanos length = all.first == never ? 0 : all.last - began_.value_or(all.first);
 
     // A sliver at the end would have a rate that means nothing, so it joins the interval before.
     std::vector<Interval>& kept = result_.intervals;
@@ -171,10 +181,10 @@ StreamResult Meter::finish()
         kept.back().length = std::max<Nanos>(length - kept.back().start, 0);
 
     const auto messages = static_cast<double>(reading.totals.messages);
-    const double timed = messages - static_cast<double>(traffic.at_first);
+    const double timed = messages - static_cast<double>(all.at_first);
     result_.total.length =
         timed > 0 ? std::llround(static_cast<double>(length) * messages / timed) : 0;
-    result_.flows = traffic.flows;
+    result_.flows = all.flows;
     result_.facts = rig_.facts();
     for (const Gauge& gauge : gauges_)
         result_.by_thread.push_back(gauge.read().messages);

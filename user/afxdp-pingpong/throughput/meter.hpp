@@ -54,6 +54,9 @@ public:
 
     Gauge& gauge(uint32_t thread) { return gauges_[thread]; }
 
+    /// Of all threads.
+    [[nodiscard]] Traffic traffic() const;
+
     /// Once the threads have ended.
     StreamResult finish();
 

@@ -23,8 +23,7 @@ public:
         constexpr Nanos settling = 100 * millisecond;
         Nanos time = now();
         Nanos settled = time;
-        while (!stop_requested() && time < deadline &&
-               (count == UINT64_MAX || received() < count)) {
+        while (!stop_requested() && time < deadline && !has_all(count, time)) {
             time = take(std::min(signal_check_interval, deadline - time));
             if (time - settled >= settling)
                 sequences_.settle(std::exchange(settled, time));
@@ -43,15 +42,23 @@ public:
     }
 
 private:
-    /// By all threads.
     [[nodiscard]] uint64_t received() const
     {
-        uint64_t total = 0;
-        for (uint32_t thread = 0; thread < rig_.cpus.threads(); thread++) {
-            const Traffic part = meter_.gauge(thread).read();
-            total += part.messages - part.sequences.duplicate;
-        }
-        return total;
+        const Traffic all = meter_.traffic();
+        return all.messages - all.sequences.duplicate;
+    }
+
+    /// Or all that will come, since the stream has stopped for far longer than its pace explains.
+    [[nodiscard]] bool has_all(uint64_t count, Nanos time) const
+    {
+        if (count == UINT64_MAX)
+            return false;
+        const Traffic all = meter_.traffic();
+        if (all.messages - all.sequences.duplicate >= count)
+            return true;
+        return all.messages > 1 &&
+               time - all.last > 3 * second + 20 * ((all.last - all.first) /
+                                                    static_cast<Nanos>(all.messages - 1));
     }
 
     void show()
