@@ -54,8 +54,8 @@ def sockperf(lab: Testbed, size: int, *options: Word) -> Percentiles:
 
 def iperf3(lab: Testbed, size: int, *options: Word) -> Percentiles:
     server = lab.b.start(*ON_SERVER, "iperf3", "-s", "-1", "--forceflush").wait_for("listening")
-    command = (*ON_CLIENT, "iperf3", "-c", lab.b.address, "-t", SECONDS, "--json", *options)
-    received = json.loads(lab.a.run(*command).stdout)["end"]["sum_received"]
+    done = lab.a.run(*ON_CLIENT, "iperf3", "-c", lab.b.address, "-t", SECONDS, "--json", *options)
+    received = json.loads(done.stdout)["end"]["sum_received"]
     server.wait()
     delivered = 1 - received.get("lost_percent", 0) / 100
     return {"pps": received["bits_per_second"] / 8 / size, "delivered": delivered}

@@ -1,6 +1,7 @@
 """ping at a rate, its sweeps, and what it writes."""
 
 import csv
+import itertools
 import json
 import signal
 import statistics
@@ -86,7 +87,7 @@ def test_poisson_and_bursts(lab, tmp_path):
     def gaps(*shape):
         ping(lab, "--rate", "50k", "-c", 5000, "--csv", tmp_path / "s.csv", *shape)
         starts = [sample["start_ns"] for sample in read_samples(tmp_path / "s.csv")]
-        return [later - earlier for earlier, later in zip(starts, starts[1:], strict=False)]
+        return [later - earlier for earlier, later in itertools.pairwise(starts)]
 
     with stopping(start_server(lab)):
         assert set(gaps()) == {20_000}

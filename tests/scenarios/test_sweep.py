@@ -158,7 +158,7 @@ def test_compare_reads_results_however_they_were_saved(tmp_path):
         "rtt_ns": {"p50": 3000, "p99": 4000},
     }
     text = json.dumps(result, indent=2).replace("\n", "\r\n")
-    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+    for encoding in ("utf-8", "utf-8-sig"):
         (tmp_path / encoding).write_bytes(text.encode(encoding))
         assert "No difference" in compare(tmp_path / "utf-8", tmp_path / encoding).stdout
 

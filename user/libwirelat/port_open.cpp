@@ -8,14 +8,14 @@ namespace wirelat {
 
 std::vector<std::unique_ptr<Port>> Port::open(const PortPlan& plan)
 {
-    std::vector<std::unique_ptr<Port>> ports;
+    std::vector<std::unique_ptr<Port>> ports(plan.threads);
     const auto site = std::make_shared<Site>(plan);
     for (uint32_t thread = 0; thread < plan.threads; thread++)
-        ports.push_back(std::make_unique<Port>(site, thread));
+        ports[thread] = std::make_unique<Port>(site, thread);
 
-    std::vector<int> sockets;
-    for (uint32_t queue = 0; queue < site->nic.details.rx_queues; queue++)
-        sockets.push_back(ports[queue % plan.threads]->queues_[queue / plan.threads]->fd());
+    std::vector<int> sockets(site->nic.details.rx_queues);
+    for (uint32_t queue = 0; queue < sockets.size(); queue++)
+        sockets[queue] = ports[queue % plan.threads]->queues_[queue / plan.threads]->fd();
     site->claim(sockets);
     return ports;
 }

@@ -26,10 +26,6 @@ std::string read_text(const std::string& path)
                         "{}: it is over 16 MiB, which no result is; give the output of --json",
                         printable(path));
     }
-
-    // PowerShell saves output as UTF-16, and what we compare is ASCII.
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-        std::erase_if(text, [](char byte) { return byte == 0 || (byte & 0x80) != 0; });
     return text;
 }
 
@@ -126,9 +122,10 @@ Saved read_saved(const std::string& path)
         add_settings(saved, run);
     } catch (const Json::exception& failure) {
         const std::string_view reason = failure.what();
-        throw Error(EINVAL,
-                    "{}: it is no whole result ({}); save one with `--json > FILE`, without 2>&1",
-                    saved.path, printable(reason.substr(reason.find(']') + 2, 160)));
+        throw Error(
+            EINVAL,
+            "{}: it is no whole result ({}); save one as UTF-8 with `--json > FILE`, without 2>&1",
+            saved.path, printable(reason.substr(reason.find(']') + 2, 160)));
     }
     return saved;
 }

@@ -30,9 +30,9 @@ public:
             check(listen(listener_.get(), most_connections), "listen for connections");
         }
         poll_set_.push_back({.fd = listener_.get(), .events = POLLIN});
-        if (peer_)
+        if (const auto peer = options.peer)
             for (const Socket& socket : sockets)
-                connect(socket, *peer_);
+                connect(socket, *peer);
     }
 
     [[nodiscard]] EngineFacts facts() const override

@@ -28,9 +28,9 @@ std::vector<unsigned> usable_cpus(const Interface& interface)
     static const std::vector<unsigned> at_start = allowed_cpus();
     std::vector<unsigned> cpus = at_start;
     if (const auto node = numa_node_of(query_nic(interface)))
-        std::ranges::stable_partition(cpus, [&](unsigned cpu) {
+        std::ranges::sort(cpus, {}, [&](unsigned cpu) {
             const auto path = fmt::format("/sys/devices/system/cpu/cpu{}/node{}", cpu, *node);
-            return access(path.c_str(), F_OK) == 0;
+            return std::pair(access(path.c_str(), F_OK) != 0, cpu);
         });
     return cpus;
 }

@@ -51,9 +51,16 @@ public:
                 if (!entries_.contains(flags_for(common)))
                     field.push_back(&entry_for(common));
             }
-            if (field.size() > 1 && !stop_requested())
-                best = race(field, screening_rounds,
-                            "screening " + field.back()->flags + " and its kind")[0];
+            if (field.size() == 1 || stop_requested())
+                continue;
+            Entry* first = race(field, screening_rounds,
+                                "screening " + field.back()->flags + " and its kind")[0];
+
+            // A setting that gains next to nothing would only ride along in every later one.
+            constexpr double least_gain = 0.03;
+            if (!best->is_measured() ||
+                std::abs(first->estimate().value / best->estimate().value - 1) > least_gain)
+                best = first;
         }
         return hold_final(best);
     }
@@ -141,8 +148,7 @@ private:
         for (size_t index = 0; index < field.size(); index++)
             if (figures[index].size() > 1)
                 field[index]->figures = figures[index];
-        std::ranges::stable_sort(field,
-                                 [&](auto* one, auto* other) { return is_better(one, other); });
+        std::ranges::sort(field, [&](auto* one, auto* other) { return is_better(one, other); });
         return field;
     }
 
@@ -150,10 +156,10 @@ private:
     {
         SweepResult result;
         std::vector<Entry*> screened;
+        screened.reserve(entries_.size());
         for (auto& [flags, entry] : entries_)
             screened.push_back(&entry);
-        std::ranges::stable_sort(screened,
-                                 [&](auto* one, auto* other) { return is_better(one, other); });
+        std::ranges::sort(screened, [&](auto* one, auto* other) { return is_better(one, other); });
 
         std::vector<Entry*> finalists;
         const auto admit = [&](Entry* entry) {
