@@ -34,13 +34,14 @@ public:
     explicit Run(const Clock& server_clock = {}) : network(server_clock) {}
 
     /// Each stage takes up to 3 µs, unless `meddle` says otherwise.
-    Run& play(int count, const std::function<void(Fate&)>& meddle = [](Fate&) {})
+    Run& play(int count, const std::function<void(Fate&)>& meddle = nullptr)
     {
         for (int number = 0; number < count; number++) {
             Fate fate{.number = number};
             for (Nanos& time : fate.times.in_stage)
                 time = network.dice.between<Nanos>(1000, 3000);
-            meddle(fate);
+            if (meddle)
+                meddle(fate);
             carry_out(fate);
         }
         return *this;
@@ -216,7 +217,8 @@ TEST_CASE("a long path does not hide the cause of a tail")
 TEST_CASE("a median at the edge of a gap is not mixed with the far side")
 {
     Run run;
-    run.play(20, [](Fate& fate) { fate.delay(server_queue, fate.number % 2 * 20 * millisecond); });
+    run.play(20,
+             [](Fate& fate) { fate.delay(server_queue, 20 * millisecond * (fate.number % 2)); });
     const Verdict verdict = run.report().verdict;
     CHECK_THAT(verdict.paragraphs.at(0), !Contains(" ms"));
     REQUIRE(charges_of(verdict) == "slow_reader server name tail");
@@ -382,6 +384,13 @@ TEST_CASE("a stream has a verdict and pictures too")
     CHECK_THAT(findings_text(findings),
                Catch::StartsWith("The median message from client to server"));
     CHECK_THAT(findings_page(findings, run.album), Contains("slow reader (name)"));
+}
+
+TEST_CASE("a time that lacks the fabric says so")
+{
+    Run run(Clock{"other", second});
+    run.last_step = 1;
+    CHECK_THAT(run.play(50).report().verdict.paragraphs.at(0), Contains("s within the hosts: "));
 }
 
 TEST_CASE("a timeline's arrows span the true fabric time, whatever the clocks")

@@ -88,8 +88,10 @@ std::string median_text(const Profile& profile, const RoundTrip& usual, const No
                                          has_peer ? "fabric and peer" : segment_names[segment]));
     }
     const size_t stage = largest_stage(usual);
-    return fmt::format("The median {} takes {}: {}. The largest stage is {}, with {}.", noun.one,
-                       format_duration(profile.total.quantile(0.5)), fmt::join(shares, ", "),
+    const char* hosts = view == View::both ? " within the hosts" : " within this host";
+    return fmt::format("The median {} takes {}{}: {}. The largest stage is {}, with {}.", noun.one,
+                       format_duration(profile.total.quantile(0.5)),
+                       profile.slowest().front()->has_fabric ? "" : hosts, fmt::join(shares, ", "),
                        stage_phrase(stage, view), format_duration(usual.in_stage[stage]));
 }
 
