@@ -73,6 +73,7 @@ struct wl_probe_config {
 	struct wl_timing_config timing;
 	struct wl_scope scope;
 	__u32 records; /* report the steps of the sampled messages */
+	__u32 follows_library; /* and those of libwirelat's ports */
 	__u32 pid_namespace; /* the recorder's, in which pids are given */
 	__u32 has_kfuncs; /* those in kfunc_test.bpf.c */
 	__u8 calls[WL_SYSCALL_LIMIT];

@@ -19,7 +19,7 @@ union wl_name {
 
 /* The process behind a call. */
 struct wl_owner {
-	__u64 cgroup; /* a key in the map of cgroups' names */
+	__u64 cgroup; /* a key in the map of cgroups' names, or 0 */
 	union wl_name process;
 	__u32 pid;
 	__u32 netns;
@@ -80,6 +80,23 @@ struct wl_tally_key {
 	__u8 shard; /* so that CPUs seldom share a tally */
 	__u16 padding;
 };
+
+/* @key starts as zeroes. */
+static __always_inline void wl_name_tally(const struct wl_timeline *timeline,
+					  int in_detail,
+					  struct wl_tally_key *key)
+{
+	key->owner = timeline->owner;
+	key->port = timeline->serves ? timeline->flow.local_port :
+				       timeline->flow.remote_port;
+	key->is_tcp = timeline->is_tcp;
+	key->is_sent = timeline->is_sent;
+	key->serves = timeline->serves;
+	if (!in_detail)
+		key->owner.pid = 0;
+	else if (!timeline->serves)
+		key->server = timeline->flow.remote;
+}
 
 struct wl_histogram {
 	__u64 sum;

@@ -46,6 +46,7 @@ add_library(trace_reports STATIC
 target_link_libraries(trace_reports PUBLIC trace_logic wirelat_page)
 
 add_executable(latency-breakdown
+    collect/events.cpp
     collect/probes.cpp
     collect/record.cpp
     collect/scope.cpp
@@ -53,6 +54,7 @@ add_executable(latency-breakdown
     live/flows.cpp
     live/screen.cpp
     live/slow_messages.cpp
+    live/watch.cpp
     main.cpp
     report/command.cpp
     report/report.cpp

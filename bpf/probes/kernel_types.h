@@ -181,6 +181,7 @@ struct rtnl_link_ops {
 
 struct net_device {
 	char name[16];
+	struct Qdisc *qdisc;
 	const struct rtnl_link_ops *rtnl_link_ops;
 	int ifindex;
 	unsigned char lower_level;

@@ -45,6 +45,14 @@ static __always_inline bool is_veth(const struct net_device *dev)
 	       kind[3] == 'h';
 }
 
+/* Its packets go straight to its driver. */
+static __always_inline bool has_no_queue(const struct net_device *dev)
+{
+	const union wl_name noqueue = { "noqueue" };
+
+	return *(const __u64 *)dev->qdisc->ops->id == noqueue.word[0];
+}
+
 /*
  * For a pointer that the verifier can follow. VLANs, bonds and bridges leave
  * the stamps to the NIC beneath them, and so do containers' veths.

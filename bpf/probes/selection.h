@@ -32,13 +32,14 @@ static __always_inline __u32 *wanted_entry(enum direction direction, __u32 key)
 
 static __always_inline bool traces_library(void)
 {
-	return config.records && (control.has_library_ports ||
-				  control.hellos != control.hellos_answered);
+	return config.follows_library &&
+	       (control.has_library_ports ||
+		control.hellos != control.hellos_answered);
 }
 
 static __always_inline bool is_library_port(__u16 port)
 {
-	return config.records &&
+	return config.follows_library &&
 	       (control.hellos != control.hellos_answered ||
 		control.library_ports[port / 8] & 1 << port % 8);
 }

@@ -32,7 +32,7 @@ int BPF_PROG(call_enter, const void *regs, long number)
 
 	call_arguments(regs, arguments);
 	if (call == WL_CALL_SOCKET) {
-		if (config.records && (int)arguments[0] == AF_XDP)
+		if (config.follows_library && (int)arguments[0] == AF_XDP)
 			report_hello(thread);
 		return 0;
 	}

@@ -40,7 +40,25 @@ static __always_inline __u64 packet_tag(const struct wl_message *packet,
 			   key);
 }
 
-/* @event is a QUEUED, with the call's time and flags. */
+/* @event is a QUEUED, with the call's flags. The owner is left as it is. */
+static __always_inline void begin_timeline(struct wl_timeline *timeline,
+					   const struct wl_event *event,
+					   __u64 entered)
+{
+	const struct wl_message *packet = &event->message;
+
+	timeline->flow = packet->flow;
+	timeline->call = entered;
+	timeline->stages[WL_SEND_STACK] = event->time - entered;
+	timeline->stages[WL_SEND_BUFFER] = 0;
+	timeline->stages[WL_SEND_QDISC] = 0;
+	timeline->lost = 0;
+	timeline->size = packet->length;
+	timeline->is_tcp = packet->is_tcp;
+	timeline->is_sent = true;
+	timeline->serves = event->flags & WL_FLAG_SERVES;
+}
+
 static __always_inline struct departure *
 begin_departure(const struct wl_event *event, __u64 entered)
 {
@@ -48,37 +66,53 @@ begin_departure(const struct wl_event *event, __u64 entered)
 	struct departure *departure = departure_at(
 		wl_claim_slot(DEPARTURES, packet_tag(packet, packet->key),
 			      event->time | WAITS));
-	struct wl_timeline *timeline;
 
 	if (!departure)
 		return NULL;
 
-	timeline = &departure->timeline;
-	__builtin_memset(timeline, 0, sizeof(*timeline));
-	timeline->flow = packet->flow;
-	timeline->call = entered;
-	timeline->stages[WL_SEND_STACK] = event->time - entered;
-	timeline->size = packet->length;
-	timeline->is_tcp = packet->is_tcp;
-	timeline->is_sent = true;
-	timeline->serves = event->flags & WL_FLAG_SERVES;
+	begin_timeline(&departure->timeline, event, entered);
 	departure->queued = event->time;
 	departure->posted = 0;
 	departure->key = packet->key;
 	return departure;
 }
 
-__noinline int wl_time_queued_datagram(const struct wl_event *event,
-				       const struct wl_owner *owner)
+static __always_inline void end_timeline(const struct wl_timeline *timeline,
+					 const struct Qdisc *qdisc)
 {
+	const struct thread *thread;
+
+	if (config.timing.tallies)
+		wl_tally(timeline);
+	if (!is_slow(timeline))
+		return;
+
+	/* Its thread's waits are at hand only while that is still in the call. */
+	thread = current_thread();
+	if (thread && thread->entered != timeline->call)
+		thread = NULL;
+	report_if_slow(timeline, thread, qdisc);
+}
+
+/* Its owner is in this CPU's timeline. If it is as good as posted, it takes no slot. */
+__noinline int wl_time_queued_datagram(const struct wl_event *event,
+				       bool is_posted)
+{
+	struct cpu *cpu = this_cpu();
 	struct departure *departure;
 
-	if (!event || !owner)
+	if (!event || !cpu)
 		return 0;
+
+	if (is_posted) {
+		begin_timeline(&cpu->sending, event, event->entered);
+		end_timeline(&cpu->sending, NULL);
+		return 0;
+	}
 
 	departure = begin_departure(event, event->entered);
 	if (departure)
-		departure->timeline.owner = *owner;
+		departure->timeline.owner = cpu->sending.owner;
 	return 0;
 }
 
@@ -218,7 +252,8 @@ __noinline int wl_time_queued_segment(const struct wl_event *event,
 		held = wl_time_in_send_buffer(entered, thread->runnable,
 					      event->time, event->time);
 	} else {
-		if (config.timing.times_all)
+		if (config.timing.times_all && !config.scope.pid &&
+		    !config.scope.by_cgroup)
 			skip(WL_SKIP_UNTIMED);
 		return 0;
 	}
@@ -243,7 +278,6 @@ __noinline int wl_time_queued_segment(const struct wl_event *event,
 
 __noinline int wl_time_posted(const struct wl_event *event)
 {
-	const struct thread *thread = NULL;
 	const struct cpu *cpu = this_cpu();
 	const struct wl_message *packet;
 	struct departure *departure;
@@ -263,16 +297,7 @@ __noinline int wl_time_posted(const struct wl_event *event)
 	timeline = &departure->timeline;
 	timeline->stages[WL_SEND_QDISC] = event->time - departure->queued;
 	departure->posted = event->time;
-	if (config.timing.tallies)
-		wl_tally(timeline);
-
-	if (config.timing.slow) {
-		thread = current_thread();
-		if (thread && thread->entered != timeline->call)
-			thread = NULL;
-		report_if_slow(timeline, thread,
-			       cpu->batch_left ? cpu->qdisc : NULL);
-	}
+	end_timeline(timeline, cpu->batch_left ? cpu->qdisc : NULL);
 	rank_slot(DEPARTURES, slot,
 		  packet->is_tcp && config.timing.slow ? event->time : 0);
 	return 0;

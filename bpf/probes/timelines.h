@@ -93,18 +93,8 @@ __noinline int wl_tally(const struct wl_timeline *timeline)
 	if (!timeline)
 		return 0;
 
-	key.owner = timeline->owner;
-	key.port = timeline->serves ? timeline->flow.local_port :
-				      timeline->flow.remote_port;
-	key.is_tcp = timeline->is_tcp;
-	key.is_sent = timeline->is_sent;
-	key.serves = timeline->serves;
+	wl_name_tally(timeline, config.timing.tallies_in_detail, &key);
 	key.shard = bpf_get_smp_processor_id() % TALLY_SHARDS;
-	if (!config.timing.tallies_in_detail)
-		key.owner.pid = 0;
-	else if (!timeline->serves)
-		key.server = timeline->flow.remote;
-
 	tally = turn ? tally_in(&odd_tallies, &key) :
 		       tally_in(&even_tallies, &key);
 	if (!tally)
@@ -119,6 +109,13 @@ __noinline int wl_tally(const struct wl_timeline *timeline)
 	return 0;
 }
 
+static __always_inline bool is_slow(const struct wl_timeline *timeline)
+{
+	return config.timing.slow &&
+	       time_in_stages(timeline) + timeline->lost + timeline->stalled >
+		       config.timing.slow;
+}
+
 /* @thread and @qdisc are NULL where they have nothing to tell. */
 static __always_inline void report_if_slow(const struct wl_timeline *timeline,
 					   const struct thread *thread,
@@ -126,9 +123,7 @@ static __always_inline void report_if_slow(const struct wl_timeline *timeline,
 {
 	struct wl_slow *slow;
 
-	if (!config.timing.slow ||
-	    time_in_stages(timeline) + timeline->lost + timeline->stalled <=
-		    config.timing.slow)
+	if (!is_slow(timeline))
 		return;
 
 	slow = bpf_ringbuf_reserve(&events, sizeof(*slow), 0);

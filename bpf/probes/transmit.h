@@ -59,6 +59,7 @@ static __always_inline struct thread *writer_of(const struct sk_buff *skb,
 	return thread;
 }
 
+/* Returns whether its driver's call is to be reported too. */
 static __always_inline bool report_queued_segment(const struct sk_buff *skb,
 						  struct wl_event *event)
 {
@@ -72,15 +73,19 @@ static __always_inline bool report_queued_segment(const struct sk_buff *skb,
 	if (is_sampled)
 		emit(event);
 	wl_time_queued_segment(event, writer_of(skb, event));
-	return true;
+	if (is_sampled || !has_no_queue(skb->dev))
+		return true;
+
+	wl_time_posted(event);
+	return false;
 }
 
 static long report_queued(__u32 index, struct walk *walk)
 {
 	const struct sk_buff *skb = walk->packet.skb;
 	struct wl_event *event = &walk->event;
+	bool is_sampled, is_posted;
 	struct cpu *cpu;
-	bool is_sampled;
 
 	if (!read_segment(&walk->packet, index, true, &event->message))
 		return 0;
@@ -90,7 +95,8 @@ static long report_queued(__u32 index, struct walk *walk)
 	if (!is_sampled && !config.timing.times_all)
 		return 0;
 
-	walk->has_traced = true;
+	is_posted = !is_sampled && has_no_queue(skb->dev);
+	walk->has_traced |= !is_posted;
 	if (!event->entered) {
 		if (!config.scope.pid && !config.scope.by_cgroup)
 			skip(WL_SKIP_NO_SEND_CALL);
@@ -105,11 +111,11 @@ static long report_queued(__u32 index, struct walk *walk)
 
 	if (walk->sender) {
 		event->flags |= role_flag(PEEK(struct sk_buff, skb, sk), false);
-		read_owner(walk->sender, &cpu->sender);
+		read_owner(walk->sender, &cpu->sending.owner);
 	}
 	if (is_sampled)
 		emit(event);
-	wl_time_queued_datagram(event, &cpu->sender);
+	wl_time_queued_datagram(event, is_posted);
 	return 0;
 }
 
@@ -131,7 +137,7 @@ static __always_inline bool find_call(const struct sk_buff *skb,
 		handover->digest = event->message.key;
 		handover->flags = role_flag(BPF_CORE_READ(skb, sk), false);
 	} else if (!thread && handover->digest == event->message.key) {
-		cpu->sender = handover->owner;
+		cpu->sending.owner = handover->owner;
 		event->entered = handover->entered;
 		event->pid = handover->owner.pid;
 		event->flags = handover->flags;

@@ -3,13 +3,15 @@
 import os
 import re
 import shlex
+import signal
 import threading
 import time
 from contextlib import contextmanager
 
 import pytest
 
-from jobs import PORT
+import jobs
+from jobs import PORT, stopping
 from testbed import run, wait_until
 
 from .tracing import connect, exchange, named, socket_pair, start_echo
@@ -105,6 +107,26 @@ def test_piped_it_prints_plain_lines(lab):
     assert 1.5e6 < int(requests["P50_NS"]) < 3e6
     assert int(re.search(r"socket_queue=(\d+)%", requests["STAGES"])[1]) > 50
     assert 100 < float(requests["PER_S"]) < 500
+
+
+def test_a_libwirelat_port_is_shown_and_its_slow_messages_are_caught(lab):
+    view = lab.b.start("latency-breakdown", "--netns", lab.b.netns).wait_for("STAGES")
+    slow = lab.b.start("latency-breakdown", "--netns", lab.b.netns, "--slower-than", "100ms")
+    slow.wait_for("watching")
+    with stopping(jobs.start_server(lab, "--engine", "xsk")) as server:
+        client = connect(lab.a, "udp", lab.b.address)
+        jobs.ping(lab, "--engine", "udp", "-c", 1000, "-w", 0)
+        view.wait_for(" out ")
+        server.send(signal.SIGSTOP)
+        time.sleep(0.05)
+        client.send(b"kept waiting")
+        time.sleep(0.15)
+        server.send(signal.SIGCONT)
+        slow.wait_for("received 12 bytes")
+    assert (view.stop(), slow.stop()) == (0, 0)
+    for way in ("in", "out"):
+        assert re.search(rf"afxdp-pingpong +{lab.b.netns} +udp +:{PORT} +{way} ", view.stdout)
+    assert re.search(r"1\d\d ms  unexplained\n  afxdp-pingpong", slow.stdout)
 
 
 @pytest.mark.vm

@@ -37,15 +37,12 @@ wl_slow received(uint64_t in_socket_queue, std::initializer_list<wl_stall> stall
     return message;
 }
 
-/// As the probes would count these, all in the second stage.
+/// With all of each time in the second stage.
 wl_tally tally_of(const std::vector<Nanos>& times)
 {
     wl_tally tally{};
-    for (const Nanos time : times) {
-        tally.total.counts[std::ranges::lower_bound(bucket_bounds, time) - bucket_bounds.begin()]++;
-        tally.total.sum += time;
-    }
-    tally.stages[1] = tally.total;
+    for (const Nanos time : times)
+        count_in(tally, {0, time});
     return tally;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <fstream>
 
 namespace wirelat {
 namespace {
@@ -17,6 +18,15 @@ std::map<uint32_t, std::string> read_named_namespaces()
         if (struct stat status = {}; stat(entry->path().c_str(), &status) == 0)
             names[status.st_ino] = entry->path().filename();
     return names;
+}
+
+std::string read_cgroup_name(uint32_t pid)
+{
+    std::ifstream file("/proc/" + std::to_string(pid) + "/cgroup");
+    for (std::string line; std::getline(file, line);)
+        if (line.starts_with("0::"))
+            return line.substr(line.rfind('/') + 1);
+    return "";
 }
 
 } // namespace
@@ -45,7 +55,8 @@ const std::string& Containers::name_of(const wl_owner& owner)
         forget_at_ = time + memory;
     }
 
-    const auto [entry, is_new] = names_.try_emplace({owner.cgroup, owner.netns});
+    const auto [entry, is_new] =
+        names_.try_emplace({owner.cgroup, owner.cgroup == 0 ? owner.pid : 0, owner.netns});
     if (!is_new)
         return entry->second;
 
@@ -53,7 +64,8 @@ const std::string& Containers::name_of(const wl_owner& owner)
         namespaces_ = read_named_namespaces();
         namespaces_read_ = time;
     }
-    const std::string cgroup = cgroup_names_(owner.cgroup);
+    const std::string cgroup =
+        owner.cgroup == 0 ? read_cgroup_name(owner.pid) : cgroup_names_(owner.cgroup);
     const auto netns = namespaces_.find(owner.netns);
     return entry->second =
                container_id(cgroup).value_or(netns == namespaces_.end() ? cgroup : netns->second);

@@ -18,7 +18,7 @@ public:
 
 private:
     CgroupNames cgroup_names_;
-    std::map<std::pair<uint64_t, uint32_t>, std::string> names_; ///< by cgroup and namespace
+    std::map<std::array<uint64_t, 3>, std::string> names_; ///< by cgroup or pid, and namespace
     Nanos forget_at_ = 0;
     std::map<uint32_t, std::string> namespaces_;
     Nanos namespaces_read_ = 0;

@@ -92,9 +92,10 @@ void configure_timing(wl_timing_config& timing, const ProbeOptions& options)
 
 void size_maps(const probes_bpf& skeleton, const ProbeOptions& options)
 {
-    const uint32_t mebibytes = options.sample ? 32 : 4;
-    bpf_map__set_max_entries(skeleton.maps.events,
-                             options.sample || options.slow_rule ? mebibytes << 20 : getpagesize());
+    const uint32_t for_slow_messages = options.slow_rule ? 4 << 20 : getpagesize();
+    bpf_map__set_max_entries(skeleton.maps.events, options.sample || options.follows_library
+                                                       ? 32 << 20
+                                                       : for_slow_messages);
     if (options.tallies == ProbeOptions::Tallies::none)
         for (bpf_map* map : {skeleton.maps.even_tallies, skeleton.maps.odd_tallies})
             bpf_map__set_max_entries(map, 1);
@@ -111,6 +112,7 @@ Owned<probes_bpf, probes_bpf__destroy> load(const Scope& scope, const ProbeOptio
     configure_timing(config.timing, options);
     size_maps(*skeleton, options);
     config.records = options.sample ? 1 : 0;
+    config.follows_library = options.follows_library ? 1 : 0;
     config.scope = scope.get();
     config.pid_namespace = namespace_id("/proc/self/ns/pid");
     config.has_kfuncs = with_kfuncs ? 1 : 0;
@@ -227,7 +229,7 @@ void Probes::attach(const ProbeOptions& options)
         attach_all({programs.thread_migrating});
     if (options.sample || options.slow_rule)
         attach_all({programs.xmit_exit, programs.batch_dequeued});
-    if (options.sample)
+    if (options.follows_library)
         attach_all({programs.xdp_receive});
     attach_all({programs.thread_waking, programs.xmit_enter, programs.packet_dropped,
                 programs.tcp_segment, programs.stack_receive, programs.receive_gro,
@@ -303,7 +305,7 @@ void Probes::set_library_ports(std::span<const uint16_t> ports)
     std::atomic_ref(control.hellos_answered).store(hellos_);
 }
 
-void Probes::take_tallies(const std::function<void(const wl_tally_key&, const wl_tally&)>& visit)
+void Probes::take_tallies(const TallyVisitor& visit)
 {
     const probes_bpf& skeleton = *handles_->skeleton;
     const uint32_t turn = std::atomic_ref(skeleton.data_control->control.tally_turn)++ % 2;

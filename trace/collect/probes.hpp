@@ -14,6 +14,7 @@ struct ProbeOptions {
     enum class Tallies : uint8_t { none, by_name, by_pid_and_server };
 
     std::optional<uint32_t> sample; ///< none for no events of the messages' steps
+    bool follows_library = false;   ///< report the steps of its ports' messages, all of them
     bool generic = false;           ///< trace our driver as any other
     std::optional<SlowRule> slow_rule;
     Tallies tallies = Tallies::none; ///< of every message
@@ -22,6 +23,8 @@ struct ProbeOptions {
 /// The BPF probes. Nothing is pinned, so they go with the process, however it ends.
 class Probes {
 public:
+    using TallyVisitor = std::function<void(const wl_tally_key&, const wl_tally&)>;
+
     Probes(const Scope& scope, const ProbeOptions& options);
     Probes(const Probes&) = delete;
     ~Probes();
@@ -44,7 +47,7 @@ public:
     void set_library_ports(std::span<const uint16_t> ports);
 
     /// Visits what was counted since the last call. A key with port 0 has what found no room.
-    void take_tallies(const std::function<void(const wl_tally_key&, const wl_tally&)>& visit);
+    void take_tallies(const TallyVisitor& visit);
 
     /// The last part of its path. Empty for the root, or if it is forgotten.
     [[nodiscard]] std::string cgroup_name(uint64_t cgroup) const;

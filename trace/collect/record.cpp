@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/record.hpp"
 
-#include "trace/collect/assembler.hpp"
 #include "trace/collect/causes.hpp"
+#include "trace/collect/events.hpp"
 #include "trace/collect/governor.hpp"
-#include "trace/collect/probes.hpp"
-#include "trace/collect/stamp_rings.hpp"
 #include "trace/report/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
 #include "user/measure/units.hpp"
@@ -15,33 +13,14 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <fstream>
-#include <ranges>
 
 namespace wirelat {
 namespace {
 
-constexpr Nanos poll_interval = 10 * millisecond;
 constexpr Nanos checkpoint_interval = 500 * millisecond;
-
-/// A stamp is published a little after it is taken, or much later if its thread is preempted.
-constexpr Nanos settling_time = 200 * millisecond;
 
 /// Without --slower-than, the sampled messages that take longer are stored with their causes.
 constexpr Nanos usual_slow_threshold = 100 * microsecond;
-
-/// Few enough that no ring fills while they are stored.
-constexpr size_t events_a_turn = 4096;
-
-/// A file under /proc, without its final newline. Empty if it is gone.
-std::string read_value(const std::string& path)
-{
-    std::string text;
-    std::getline(std::ifstream(path), text, '\0');
-    if (text.ends_with('\n'))
-        text.pop_back();
-    return text;
-}
 
 /// From the narrowest of a few readings, since any one of them may be interrupted.
 Nanos wall_clock_offset()
@@ -75,62 +54,36 @@ Session describe_session(const RecordOptions& options)
             .slow_rule = slow_rule(options)};
 }
 
-/// Reads each name as soon as its process is heard of, since it may be gone when it is stored.
-class ProcessNames {
-public:
-    const std::string& operator()(uint32_t pid)
-    {
-        constexpr size_t most_names = 65'536;
-        if (names_.size() == most_names)
-            names_.clear();
-        const auto [entry, is_new] = names_.try_emplace(pid);
-        if (is_new)
-            entry->second = read_value(fmt::format("/proc/{}/comm", pid));
-        return entry->second;
-    }
-
-    void learn(uint32_t pid, const std::string& name)
-    {
-        if ((*this)(pid).empty())
-            names_[pid] = name;
-    }
-
-private:
-    std::unordered_map<uint32_t, std::string> names_;
-};
-
-/// Merges the probes' events with libwirelat's, in order of time, into a recording.
+/// Ties the events into messages, and stores those.
 class Recorder {
 public:
     explicit Recorder(const RecordOptions& options)
         : scope_(options.filters), probes_(scope_, {.sample = options.sample.value_or(1),
+                                                    .follows_library = true,
                                                     .generic = options.generic,
                                                     .slow_rule = slow_rule(options)}),
           session_(describe_session(options)),
           writer_(options.output, options.replace, options.max_bytes, session_),
-          stamps_(scope_, session_.started),
-          assembler_(writer_, probes_.traces_driver(), std::ref(names_)),
+          events_(scope_, probes_, session_.started),
+          assembler_(writer_, probes_.traces_driver(), std::ref(events_.names)),
           one_in_(options.sample.value_or(1))
     {
         if (!options.sample)
             governor_.emplace(session_.started);
         coming_samples_.push_back({session_.started, one_in_});
-        stamps_.search_all_processes();
-        publish_library_ports();
     }
 
     void run_until(Nanos deadline)
     {
         Nanos checkpointed = now();
         for (Nanos time = now(); time < deadline && !stop_requested(); time = now()) {
-            govern(drain());
-            if (!store(time - settling_time))
-                probes_.wait(poll_interval);
+            govern(events_.drain(one_in_));
+            if (!store(time - Events::settling_time))
+                probes_.wait(Events::poll_interval);
 
             if (time - checkpointed >= checkpoint_interval) {
                 checkpointed = time;
-                stamps_.forget_closed();
-                publish_library_ports();
+                events_.forget_closed_ports();
                 assembler_.expire(stored_until_);
                 writer_.checkpoint(stored_until_, accounts());
             }
@@ -141,11 +94,11 @@ public:
     {
         // Past this moment one source would go on without the others.
         const Nanos ended = now();
-        drain();
-        lost_by_ports_ = stamps_.lost();
+        events_.drain(one_in_);
+        lost_by_ports_ = events_.lost_by_ports();
         probes_.detach();
         for (bool more = true; more;) {
-            drain();
+            events_.drain(one_in_);
             more = store(ended);
         }
         assembler_.expire(never);
@@ -156,7 +109,7 @@ public:
     {
         Accounts accounts = probes_.accounts();
         assembler_.count_into(accounts.gaps);
-        accounts.gaps[gap::lost_events.name] += lost_by_ports_.value_or(stamps_.lost());
+        accounts.gaps[gap::lost_events.name] += lost_by_ports_.value_or(events_.lost_by_ports());
         return accounts;
     }
 
@@ -165,39 +118,13 @@ public:
     [[nodiscard]] bool traces_driver() const { return probes_.traces_driver(); }
 
 private:
-    /// Returns how many traced steps there were.
-    uint64_t drain()
-    {
-        const size_t known = probes_.backlog.events.size();
-        uint64_t traced = probes_.drain();
-        uint32_t last_pid = 0;
-        for (const wl_event& event : probes_.backlog.events | std::views::drop(known))
-            if (event.pid != 0 && event.pid != last_pid)
-                names_(last_pid = event.pid);
-
-        if (!probes_.greeted.empty()) {
-            for (const uint32_t pid : std::exchange(probes_.greeted, {}))
-                stamps_.search(pid);
-            publish_library_ports();
-        }
-        for (StampRing& ring : stamps_.rings) {
-            const size_t before = ring.backlog.events.size();
-            ring.drain(scope_.get());
-            for (const wl_event& event : ring.backlog.events | std::views::drop(before))
-                traced += wl_samples_digest(event.message.key, one_in_) != 0 ? 2 : 0;
-            if (!ring.backlog.events.empty())
-                names_(ring.backlog.events.back().pid);
-        }
-        return traced;
-    }
-
     /// Returns how many there were.
     size_t store_slow_messages()
     {
         const std::vector<wl_slow> found = std::exchange(probes_.slow, {});
         for (const wl_slow& message : found) {
             const wl_timeline& timeline = message.timeline;
-            names_.learn(timeline.owner.pid, text_of(timeline.owner.process));
+            events_.names.learn(timeline.owner.pid, text_of(timeline.owner.process));
             SlowMessage slow = probes_.explain(message);
             slow.flow = assembler_.flows.id_of({.flow = timeline.flow, .is_tcp = timeline.is_tcp},
                                                timeline.serves != 0 ? WL_FLAG_SERVES : 0,
@@ -206,13 +133,6 @@ private:
             by_cause_[static_cast<size_t>(slow.cause)]++;
         }
         return found.size();
-    }
-
-    void publish_library_ports()
-    {
-        std::vector<uint16_t> ports(stamps_.rings.size());
-        std::ranges::transform(stamps_.rings, ports.begin(), &StampRing::port);
-        probes_.set_library_ports(ports);
     }
 
     void govern(uint64_t traced)
@@ -224,41 +144,15 @@ private:
         coming_samples_.push_back({now(), one_in});
     }
 
-    Backlog* earliest_backlog()
-    {
-        Backlog* earliest = probes_.backlog.events.empty() ? nullptr : &probes_.backlog;
-        for (StampRing& ring : stamps_.rings) {
-            const auto& events = ring.backlog.events;
-            if (!events.empty() &&
-                (earliest == nullptr || events[0].time < earliest->events[0].time))
-                earliest = &ring.backlog;
-        }
-        return earliest;
-    }
-
     /// Stores a turn's worth of the events up to `limit`. Returns true if there may be more.
     bool store(Nanos limit)
     {
-        size_t count = store_slow_messages();
-        const size_t most = count + events_a_turn;
-        const bool may_have_more_slow = count >= Probes::slow_a_turn;
-        for (; count < most; count++) {
-            Backlog* backlog = earliest_backlog();
-            if (backlog == nullptr || std::cmp_greater(backlog->events[0].time, limit)) {
-                advance_to(limit);
-                break;
-            }
-
-            const wl_event& event = backlog->events[0];
-            advance_to(as_time(event.time));
-            if (std::exchange(backlog->lost_before_last, event.lost) != event.lost)
-                assembler_.flows.note_loss();
-            assembler_.feed(event);
-            backlog->events.pop_front();
-        }
-        if (count != 0 && writer_.is_full())
+        const size_t slow = store_slow_messages();
+        const size_t fed =
+            events_.feed(assembler_, limit, [this](Nanos time) { advance_to(time); });
+        if (slow + fed != 0 && writer_.is_full())
             writer_.rotate(stored_until_, accounts());
-        return count == most || may_have_more_slow;
+        return fed == Events::a_turn || slow >= Probes::slow_a_turn;
     }
 
     void advance_to(Nanos time)
@@ -275,8 +169,7 @@ private:
     Probes probes_;
     Session session_;
     RotatingWriter writer_;
-    StampRings stamps_;
-    ProcessNames names_;
+    Events events_;
     Assembler assembler_;
     uint32_t one_in_;
     std::optional<Governor> governor_;

@@ -3,6 +3,7 @@
 
 #include "trace/join/results.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace wirelat {
@@ -21,6 +22,18 @@ uint64_t add_to(Buckets& buckets, const auto& more)
 }
 
 } // namespace
+
+void count_in(wl_tally& tally, const Stages& times)
+{
+    const auto count = [](wl_histogram& histogram, Nanos time) {
+        histogram.counts[std::ranges::lower_bound(bucket_bounds, time) - bucket_bounds.begin()]++;
+        histogram.sum += time;
+    };
+    count(tally.total, std::reduce(times.begin(), times.end()));
+    for (size_t stage = 0; stage < times.size(); stage++)
+        if (times[stage] != 0)
+            count(tally.stages[stage], times[stage]);
+}
 
 uint64_t Buckets::count() const
 {

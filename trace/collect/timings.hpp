@@ -4,7 +4,7 @@
 
 #include "bpf/timing.h"
 #include "trace/store/gaps.hpp"
-#include "user/system/clock.hpp"
+#include "trace/store/recording.hpp"
 
 #include <span>
 
@@ -22,6 +22,9 @@ inline constexpr auto bucket_bounds = [] {
             bucket < buckets_a_decade ? in_decade[bucket] : 10 * bounds[bucket - buckets_a_decade];
     return bounds;
 }();
+
+/// Counts a message as the probes would.
+void count_in(wl_tally& tally, const Stages& times);
 
 struct Buckets {
     std::array<uint64_t, WL_BUCKETS> counts{};

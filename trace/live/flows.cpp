@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "trace/collect/containers.hpp"
-#include "trace/collect/probes.hpp"
-#include "trace/live/live.hpp"
 #include "trace/live/screen.hpp"
 #include "trace/live/time_of_day.hpp"
+#include "trace/live/watch.hpp"
 #include "trace/report/gaps_text.hpp"
 #include "user/measure/units.hpp"
 #include "user/system/process.hpp"
@@ -16,46 +14,25 @@ constexpr Nanos interval = second;
 /// A screen that showed only the last interval would flicker, and lose a spike at once.
 constexpr size_t intervals_on_screen = 5;
 
-class FlowWatch {
-public:
-    FlowWatch(const LiveOptions& options, size_t intervals)
-        : scope_(options.filters),
-          probes_(scope_, {.tallies = ProbeOptions::Tallies::by_pid_and_server}),
-          containers_([this](uint64_t cgroup) { return probes_.cgroup_name(cgroup); }),
-          table_(intervals, now()), deadline_(options.deadline())
-    {
-    }
+/// Keeps the watch going for an interval, and calls `rest` while that has nothing to do. Returns
+/// false if it was the last interval, as it is when `rest` returns false.
+bool sit_out_interval(Watch& watch, Nanos deadline, const std::function<bool(Nanos)>& rest)
+{
+    const Nanos end = std::min(now() + interval, deadline);
+    for (Nanos left = end - now(); left > 0; left = end - now())
+        if (stop_requested() || !rest(std::min(watch.poll(), left + millisecond)))
+            return false;
+    return end != deadline;
+}
 
-    /// Calls `wait` with the time that is left, until the interval is over or it returns false.
-    /// Returns false if that was the last interval.
-    bool sit_out_interval(const std::function<bool(Nanos)>& wait) const
-    {
-        const Nanos end = std::min(now() + interval, deadline_);
-        for (Nanos left = end - now(); left > 0; left = end - now())
-            if (stop_requested() || !wait(left))
-                return false;
-        return end != deadline_;
-    }
-
-    std::vector<FlowRow> take_rows()
-    {
-        const Nanos time = now();
-        probes_.take_tallies([&](const wl_tally_key& key, const wl_tally& tally) {
-            table_.add(name_flow(key, containers_.name_of(key.owner)), tally);
-        });
-        table_.end_interval(time);
-        return table_.rows();
-    }
-
-    [[nodiscard]] const Probes& probes() const { return probes_; }
-
-private:
-    Scope scope_;
-    Probes probes_;
-    Containers containers_;
-    FlowTable table_;
-    Nanos deadline_;
-};
+std::vector<FlowRow> take_rows(Watch& watch, FlowTable& table, Nanos time)
+{
+    watch.take_tallies([&](const wl_tally_key& key, const wl_tally& tally) {
+        table.add(name_flow(key, watch.container_of(key.owner)), tally);
+    });
+    table.end_interval(time);
+    return table.rows();
+}
 
 std::string note_on(const Accounts& accounts)
 {
@@ -69,23 +46,25 @@ std::string note_on(const Accounts& accounts)
                        intervals_on_screen, format_count(missed), format_count(dropped));
 }
 
-void draw_flows(FlowWatch& watch)
+void draw_flows(Watch& watch, Nanos deadline)
 {
+    FlowTable table(intervals_on_screen, now());
     Screen screen;
-    while (watch.sit_out_interval([&](Nanos left) { return screen.take_key(left); }))
-        screen.show(watch.take_rows(), note_on(watch.probes().accounts()));
+    while (sit_out_interval(watch, deadline, [&](Nanos time) { return screen.take_key(time); }))
+        screen.show(take_rows(watch, table, now()), note_on(watch.accounts()));
 }
 
-void print_flows(FlowWatch& watch)
+void print_flows(Watch& watch, Nanos deadline)
 {
+    FlowTable table(1, now());
     fmt::print("{:<8} {}\n", "TIME", plain_heading());
     for (bool goes_on = true; goes_on;) {
         check(std::fflush(stdout), "write the results");
-        goes_on = watch.sit_out_interval([&](Nanos left) {
-            watch.probes().wait(left + millisecond);
+        goes_on = sit_out_interval(watch, deadline, [&](Nanos time) {
+            watch.wait(time);
             return true;
         });
-        std::vector<FlowRow> rows = watch.take_rows();
+        std::vector<FlowRow> rows = take_rows(watch, table, now());
         sort_rows(rows, SortBy::p99);
         const std::string time = time_of_day(now(), false);
         for (const FlowRow& row : rows)
@@ -98,14 +77,13 @@ void print_flows(FlowWatch& watch)
 void show_flows(const LiveOptions& options)
 {
     catch_stop_signals();
-    const bool has_screen = isatty(STDOUT_FILENO) != 0;
-    FlowWatch watch(options, has_screen ? intervals_on_screen : 1);
-    if (has_screen)
-        draw_flows(watch);
+    Watch watch(options);
+    if (isatty(STDOUT_FILENO) != 0)
+        draw_flows(watch, options.deadline());
     else
-        print_flows(watch);
+        print_flows(watch, options.deadline());
     std::fflush(stdout);
-    if (const std::string gaps = describe_accounts(watch.probes().accounts()); !gaps.empty())
+    if (const std::string gaps = describe_accounts(watch.accounts()); !gaps.empty())
         fmt::print(stderr, "left out:\n{}", gaps);
 }
 

@@ -114,14 +114,14 @@ void Screen::arrange()
 bool Screen::take_key(Nanos patience)
 {
     const Nanos began = now();
-    timeout(static_cast<int>(patience / millisecond) + 1);
+    timeout(static_cast<int>(patience / millisecond));
     const int key = getch();
     const auto at = static_cast<std::ptrdiff_t>(selected_);
     switch (key) {
     case ERR:
         // With no input to wait on, as after a hang-up, this would spin.
-        if (now() - began < millisecond)
-            napms(20);
+        if (patience > millisecond && now() - began < millisecond / 2)
+            napms(static_cast<int>(patience / millisecond));
         return true;
     case 'q':
     case 'Q':

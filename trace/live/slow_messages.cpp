@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "trace/collect/containers.hpp"
-#include "trace/collect/probes.hpp"
 #include "trace/collect/timings.hpp"
-#include "trace/live/live.hpp"
 #include "trace/live/time_of_day.hpp"
+#include "trace/live/watch.hpp"
 #include "trace/report/gaps_text.hpp"
 #include "user/measure/units.hpp"
 #include "user/system/process.hpp"
@@ -56,32 +54,27 @@ void print(const wl_timeline& timeline, const SlowMessage& slow, const std::stri
 void show_slow_messages(const LiveOptions& options, Nanos threshold)
 {
     catch_stop_signals();
-    const Scope scope(options.filters);
-    Probes probes(scope, {.slow_rule = SlowRule{threshold, true}});
-    Containers containers([&](uint64_t cgroup) { return probes.cgroup_name(cgroup); });
+    Watch watch(options);
     fmt::print(stderr, "watching for messages that take over {}{}\n", format_duration(threshold),
                options.time_limit ? "" : "; Ctrl-C stops");
 
     CauseCounts by_cause{};
-    const auto print_some = [&] {
-        probes.drain();
-        const std::vector<wl_slow> found = std::exchange(probes.slow, {});
-        for (const wl_slow& message : found) {
-            const SlowMessage slow = probes.explain(message);
-            print(message.timeline, slow, containers.name_of(message.timeline.owner));
-            by_cause[static_cast<size_t>(slow.cause)]++;
+    const auto print_new = [&] {
+        for (const auto& [timeline, message] : std::exchange(watch.slow, {})) {
+            print(timeline, message, watch.container_of(timeline.owner));
+            by_cause[static_cast<size_t>(message.cause)]++;
         }
         check(std::fflush(stdout), "write the results");
-        return found.size() >= Probes::slow_a_turn;
     };
-    for (const Nanos deadline = options.deadline(); now() < deadline && !stop_requested();)
-        if (!print_some())
-            probes.wait(50 * millisecond);
-    probes.detach();
-    while (print_some()) {
+    for (const Nanos deadline = options.deadline(); now() < deadline && !stop_requested();) {
+        const Nanos rest = watch.poll();
+        print_new();
+        watch.wait(rest);
     }
+    watch.finish();
+    print_new();
     fmt::print(stderr, "{}", describe_causes(by_cause, threshold));
-    if (const std::string gaps = describe_accounts(probes.accounts()); !gaps.empty())
+    if (const std::string gaps = describe_accounts(watch.accounts()); !gaps.empty())
         fmt::print(stderr, "left out:\n{}", gaps);
 }
 
