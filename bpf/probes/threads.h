@@ -65,10 +65,10 @@ struct cpu {
 	__u64 backlog_from; /* the latest run of full polls */
 	__u64 backlog_until;
 	__u64 backlog_napi; /* whose they are, while they go on */
-	struct wl_timeline sending; /* the datagram that is being queued */
 	__u16 in_poll
 		[LARGEST_POLL]; /* the slots of this poll's timed arrivals */
 	struct slice slices[SLICES];
+	struct wl_timeline sending; /* the datagram that is being queued */
 };
 
 struct {

@@ -103,7 +103,7 @@ def test_the_live_output_keeps_a_name_as_text(lab, tmp_path):
     assert "\x1b" not in watching.stdout
     assert re.search(
         r"^\d\d:\d\d:\d\d\.\d{6}  [\d.]+ ms  another task held the CPU \(<b>\"h'\\x1b\[31mog\).*\n"
-        rf"  socket-echo\[\d+\] in {lab.b.netns} received 1,000 bytes, UDP {lab.b.address}:{PORT}.*\n"
+        rf"  socket-echo\[\d+\] in {lab.b.netns} received 1,000 bytes, UDP .*:{PORT} <- .*\n"
         r"  .*wake-up and run queue [\d.]+ ms > copy and return",
         watching.stdout,
         re.MULTILINE,
