@@ -73,6 +73,7 @@ def _act(options: argparse.Namespace) -> int:
         iommu=options.iommu,
         parallel_cpus=options.parallel_cpus,
         count_instructions=options.count_instructions,
+        slow_kernel=options.kernel == "debug",
         timeout=options.timeout,
     )
     return run_guest(guest)

@@ -49,6 +49,7 @@ class Guest:
     iommu: bool
     parallel_cpus: bool
     count_instructions: bool
+    slow_kernel: bool
     timeout: float
 
 
@@ -200,6 +201,9 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
         arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:
         arguments += ["-smp", "2"]
+        # In real time, on a busy host, its timer ticks alone would take all the CPU that it gets.
+        if guest.slow_kernel and not kvm and not guest.parallel_cpus:
+            arguments += ["-icount", "shift=0"]
     kernel_arguments = KERNEL_ARGUMENTS
     if guest.iommu:
         # Strict, so that DMA to a buffer faults as soon as the buffer is unmapped.
