@@ -1,5 +1,6 @@
 """Random operations on both NICs, under traffic from the stack, from XDP and from sockets."""
 
+import errno
 import os
 import random
 import signal
@@ -120,8 +121,11 @@ class Side:
 
     def swap_program(self) -> None:
         program = self.chance.choice(["obey", "obey", "pass_all", None])
-        # Only obey takes fragments, and the smallest chunk holds so much.
-        self.nic.set_xdp("obey" if program and self.mtu > 1700 else program)
+        try:
+            self.nic.set_xdp(program)
+        except OSError as refusal:
+            # It takes no fragments, which a large MTU or a socket's small chunks may call for.
+            assert (program, refusal.errno) == ("pass_all", errno.EOPNOTSUPP)
 
     def down_and_up(self) -> None:
         self.nic.ip("link set eth0 down")
