@@ -103,28 +103,34 @@ void add_serve(CLI::App& program, ServeOptions& options)
     command.callback([&] { run_serve(options); });
 }
 
+struct Options {
+    LiveOptions live;
+    RecordOptions record;
+    ServeOptions serve;
+};
+
+void add_commands(CLI::App& program, Options& options)
+{
+    program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
+    add_record(program, options.record);
+    add_report(program);
+    add_serve(program, options.serve);
+    add_live(program, options.live);
+    program.footer("With no subcommand, it shows this host's flows as they run.\n\n"
+                   "Examples:\n"
+                   "  latency-breakdown --slower-than 2ms --port 6379            # why so slow?\n"
+                   "  latency-breakdown record -o client.db -t 10 --port 11111   # on the client\n"
+                   "  latency-breakdown record -o server.db -t 10 --port 11111   # on the server\n"
+                   "  latency-breakdown report client.db server.db");
+}
+
 } // namespace
 } // namespace wirelat
 
 int main(int argc, char** argv)
 {
-    wirelat::LiveOptions live;
-    wirelat::RecordOptions record;
-    wirelat::ServeOptions serve;
-    const auto define = [&](CLI::App& program) {
-        program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
-        wirelat::add_record(program, record);
-        wirelat::add_report(program);
-        wirelat::add_serve(program, serve);
-        wirelat::add_live(program, live);
-        program.footer(
-            "With no subcommand, it shows this host's flows as they run.\n\n"
-            "Examples:\n"
-            "  latency-breakdown --slower-than 2ms --port 6379            # why was that one "
-            "slow?\n"
-            "  latency-breakdown record -o client.db -t 10 --port 11111   # on the client\n"
-            "  latency-breakdown record -o server.db -t 10 --port 11111   # on the server\n"
-            "  latency-breakdown report client.db server.db");
-    };
-    return wirelat::run_program("latency-breakdown", argc, argv, define, false);
+    wirelat::Options options;
+    return wirelat::run_program(
+        "latency-breakdown", argc, argv,
+        [&](CLI::App& program) { wirelat::add_commands(program, options); }, false);
 }

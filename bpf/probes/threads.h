@@ -65,8 +65,7 @@ struct cpu {
 	__u64 backlog_from; /* the latest run of full polls */
 	__u64 backlog_until;
 	__u64 backlog_napi; /* whose they are, while they go on */
-	__u16 in_poll
-		[LARGEST_POLL]; /* the slots of this poll's timed arrivals */
+	__u16 in_poll[LARGEST_POLL]; /* the slots of its timed arrivals */
 	struct slice slices[SLICES];
 	struct wl_timeline sending; /* the datagram that is being queued */
 };

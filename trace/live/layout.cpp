@@ -112,6 +112,21 @@ std::string draw_buckets(const Buckets& buckets, size_t first, size_t columns, s
     return text;
 }
 
+/// For the buckets up to `end`, `step` to a column.
+std::string draw_axis(size_t end, size_t step)
+{
+    std::string axis;
+    constexpr std::array decades{"100ns", "1us",   "10us", "100us", "1ms",
+                                 "10ms",  "100ms", "1s",   "10s"};
+    for (size_t decade = step == 1 ? 0 : 1; decade * buckets_a_decade < end;
+         decade += step == 5 ? 3 : step) {
+        axis.resize(decade * buckets_a_decade / step, ' ');
+        axis += std::string("|") + decades[decade];
+    }
+    axis.resize(std::max(axis.size(), end / step), ' ');
+    return axis;
+}
+
 } // namespace
 
 std::string plain_heading()
@@ -198,18 +213,11 @@ std::vector<Line> lay_out_histograms(std::span<const FlowRow* const> rows, size_
             if (row->timings.total.counts[bucket] != 0)
                 end = (bucket / buckets_a_decade + 1) * buckets_a_decade;
     const size_t room = std::max(width, figures_width + 18) - figures_width;
-    const size_t step = end <= room ? 1 : end <= 2 * room ? 2 : 5;
+    const size_t needed = (end + room - 1) / room;
+    const size_t step = needed <= 2 ? needed : 5;
     const size_t columns = end / step;
 
-    std::string axis;
-    constexpr std::array decades{"100ns", "1us",   "10us", "100us", "1ms",
-                                 "10ms",  "100ms", "1s",   "10s"};
-    for (size_t decade = step == 1 ? 0 : 1; decade * buckets_a_decade < end;
-         decade += step == 5 ? 3 : step) {
-        axis.resize(decade * buckets_a_decade / step, ' ');
-        axis += std::string("|") + decades[decade];
-    }
-    axis.resize(std::max(axis.size(), columns), ' ');
+    const std::string axis = draw_axis(end, step);
 
     std::vector<Line> lines;
     for (const FlowRow* row : rows) {

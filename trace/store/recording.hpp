@@ -76,7 +76,7 @@ enum Index : uint8_t {
     buffer = WL_SEND_BUFFER,
     qdisc = WL_SEND_QDISC,
     driver = WL_SEND_DRIVER,
-    count
+    count = WL_SEND_DRIVER + 1
 };
 }
 namespace receive_stage {
