@@ -10,7 +10,7 @@ namespace {
 
 // Healthy hosts have shorter waits than these all the time.
 constexpr Nanos least_median = millisecond;
-constexpr Nanos least_tail_delay = 250 * microsecond;
+constexpr Nanos least_tail_delay = 500 * microsecond;
 
 /// In the order of Fault.
 constexpr auto fault_words = std::to_array<FaultWords>({
