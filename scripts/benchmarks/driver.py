@@ -21,7 +21,6 @@ measure() {
     "$0" "$1"
 }
 ip netns exec a sysctl -qw net.ipv6.conf.eth0.disable_ipv6=1
-ip netns exec a ethtool -L eth0 combined 1
 ip netns exec b ethtool -L eth0 combined 1
 measure native
 ip netns exec b wirelat port release eth0 >/dev/null

@@ -25,9 +25,6 @@ RESULT = re.compile(r"^(?:(?:not )?ok \d+.*|TEST: .*)$", re.MULTILINE)
 PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
 FAILURE = re.compile(r"^not ok|\[FAIL\]")
 SKIP = re.compile(r"# (SKIP|XFAIL)|\[SKIP\]")
-SURPLUS_COMPLETION = re.compile(
-    r"^# \[complete_pkts\] Too many packets completed\n#.*\n(?:#.*\n)*not ok (\d+)", re.MULTILINE
-)
 
 
 @dataclass(frozen=True)
@@ -80,24 +77,21 @@ def _judge(name: str, lab: Lab) -> bool:
     good = finished and passed > 0 and not failed
     if not good:
         print(done.stdout, file=sys.stderr)
-    also_on_veth = _surplus_on_veth(done.stdout, lab)
+    also_on_veth = _failures_on_veth(failed, lab) if name in XSK_SUITES else []
     print(f"{name} on {lab.kernel}: {passed} passed, {len(failed)} failed, {len(skipped)} skipped")
     for line in failed + skipped:
-        the_kernels = line in failed and line.split()[2] in also_on_veth
-        print(f"  {line}{' (too many completions, on veth too)' if the_kernels else ''}")
+        print(f"  {line}{' (fails on veth too)' if line.split()[-1] in also_on_veth else ''}")
     if not finished:
         print(f"  it did not finish; status {done.returncode}")
     sys.stdout.flush()
     return good
 
 
-def _surplus_on_veth(output: str, lab: Lab) -> list[str]:
-    """Return the numbers of the cases that got too many completions, with and without our driver.
-
-    Some kernels complete invalid descriptors, while their own xskxceiver expects them not to.
-    """
-    cases = [str(int(number) - 1) for number in SURPLUS_COMPLETION.findall(output)]
-    return SURPLUS_COMPLETION.findall(lab.run("xsk-on-veth", *cases).stdout) if cases else []
+def _failures_on_veth(failed: list[str], lab: Lab) -> list[str]:
+    """Return the names of these xskxceiver cases that fail without our driver too."""
+    cases = [str(int(line.split()[2]) - 1) for line in failed]
+    results = RESULT.findall(lab.run("xsk-on-veth", *cases).stdout) if cases else []
+    return [line.split()[-1] for line in results if FAILURE.search(line)]
 
 
 def _fetch_selftests(kernel: str) -> Path:
