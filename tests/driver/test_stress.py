@@ -15,6 +15,7 @@ from .stress import stress
 
 KMEMLEAK = Path("/sys/kernel/debug/kmemleak")
 DMA_MAPPINGS = Path("/sys/kernel/debug/dma-api/dump")
+SPLIT_HUGE_PAGES = Path("/sys/kernel/debug/split_huge_pages")
 KMEMLEAK_MIN_AGE_SECONDS = 5
 # Less than the pages of the four RX rings at their default size, which every restart frees.
 NOISE_PAGES = 768
@@ -22,6 +23,9 @@ NOISE_PAGES = 768
 
 def unaccounted_pages() -> int:
     """Count the pages that are neither free nor in any of the kernel's books, as a driver's are."""
+    # The unmapped part of a huge page, up to 511 pages, is in no book either until it is split.
+    if SPLIT_HUGE_PAGES.exists():
+        SPLIT_HUGE_PAGES.write_text("1")
     time.sleep(0.2)
     counts = dict(re.findall(r"(\w+) (\d+)", Path("/proc/vmstat").read_text()))
     books = ["free_pages", "slab_reclaimable", "slab_unreclaimable", "page_table_pages"]
