@@ -30,6 +30,11 @@ find_package(nlohmann_json REQUIRED)
 
 include(cmake/Bpf.cmake)
 
+# For sources that run once, where optimising the libraries' templates would take most of the build.
+function(wirelat_unoptimised)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+endfunction()
+
 add_subdirectory(bpf)
 add_subdirectory(user)
 add_subdirectory(trace)

@@ -13,6 +13,7 @@ target_link_libraries(wirelat_system PUBLIC fmt::fmt PRIVATE PkgConfig::libmnl)
 
 add_library(wirelat_measure STATIC
     measure/confidence.cpp
+    measure/cpu_list.cpp
     measure/distribution.cpp
     measure/histogram.cpp
     measure/units.cpp)
@@ -23,6 +24,7 @@ target_link_libraries(wirelat_cli INTERFACE wirelat_measure CLI11::CLI11)
 
 add_subdirectory(page)
 add_subdirectory(tuning)
+add_subdirectory(doctor)
 add_subdirectory(libwirelat)
 add_subdirectory(afxdp-pingpong)
 add_subdirectory(wirelat)

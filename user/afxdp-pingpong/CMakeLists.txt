@@ -43,7 +43,5 @@ add_executable(afxdp-pingpong
     throughput/sender.cpp
     throughput/sink.cpp
     throughput/trials.cpp)
-target_link_libraries(afxdp-pingpong PRIVATE pingpong_logic wirelat_cli wirelat_page wirelat_port wirelat_tuning)
-
-# These run once, and optimising their libraries' templates takes longer than all the rest.
-set_source_files_properties(compare/saved.cpp main.cpp results/json.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+target_link_libraries(afxdp-pingpong PRIVATE pingpong_logic wirelat_cli wirelat_doctor wirelat_page wirelat_port)
+wirelat_unoptimised(compare/saved.cpp main.cpp results/json.cpp)

@@ -31,11 +31,14 @@ Descriptor mount_private_sysfs()
 std::optional<std::string> read_value(const std::string& path, int folder)
 {
     const Descriptor file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 8192> text{};
-    const ssize_t size = file ? read(file.get(), text.data(), text.size()) : -1;
-    if (size < 0)
-        return std::nullopt;
-    return std::string(trim({text.data(), static_cast<size_t>(size)}));
+    std::string text;
+    std::array<char, 4096> piece; // NOLINT(*-member-init)
+    constexpr size_t longest = size_t{1} << 20;
+    ssize_t size = -1;
+    while (file && text.size() < longest &&
+           (size = read(file.get(), piece.data(), piece.size())) > 0)
+        text.append(piece.data(), size);
+    return size < 0 ? std::nullopt : std::optional<std::string>(trim(text));
 }
 
 Descriptor open_sysfs_folder(const Interface& interface)

@@ -61,22 +61,35 @@ std::optional<LinkSettings> read_link_settings(const Interface& interface)
     return settings.ask(interface) ? std::optional(settings) : std::nullopt;
 }
 
+struct SupportedMode {
+    size_t bit;
+    uint32_t speed;
+    bool full_duplex;
+};
+
+std::vector<SupportedMode> supported_modes(const Interface& interface, LinkSettings& settings)
+{
+    const size_t words = static_cast<uint8_t>(settings->link_mode_masks_nwords);
+    const auto names = list_names(interface, ETH_SS_LINK_MODES);
+    std::vector<SupportedMode> modes;
+    for (size_t bit = 0; bit < std::min(names.size(), words * word_bits); bit++) {
+        // The names are like 1000baseT/Full. Other bits stand for ports, pause frames and so on.
+        const bool full = names[bit].ends_with("/Full");
+        if ((full || names[bit].ends_with("/Half")) &&
+            (settings.array()[bit / word_bits] >> bit % word_bits & 1) != 0)
+            modes.push_back({bit, static_cast<uint32_t>(std::stoul(names[bit])), full});
+    }
+    return modes;
+}
+
 /// Leaves advertised only the supported modes that fit. Throws if there are modes, and none fits.
 void advertise(const Interface& interface, LinkSettings& settings, const LinkMode& mode)
 {
     const size_t words = static_cast<uint8_t>(settings->link_mode_masks_nwords);
-    const auto names = list_names(interface, ETH_SS_LINK_MODES);
-    std::set<unsigned long> speeds;
+    std::set<uint32_t> speeds;
     bool any = false;
-    for (size_t bit = 0; bit < std::min(names.size(), words * word_bits); bit++) {
-        // The names are like 1000baseT/Full. Other bits stand for ports, pause frames and so on.
-        const bool full = names[bit].ends_with("/Full");
+    for (const auto [bit, speed, full] : supported_modes(interface, settings)) {
         const uint32_t mask = 1U << bit % word_bits;
-        if ((!full && !names[bit].ends_with("/Half")) ||
-            !(settings.array()[bit / word_bits] & mask))
-            continue;
-
-        const unsigned long speed = std::stoul(names[bit]);
         const bool fits = mode.speed == 0 || (speed == mode.speed && full == mode.full_duplex);
         uint32_t& advertised = settings.array()[words + bit / word_bits];
         advertised = fits ? advertised | mask : advertised & ~mask;
@@ -119,6 +132,15 @@ std::optional<LinkMode> query_link_mode(const Interface& interface)
     return LinkMode{.speed = settings->speed,
                     .full_duplex = settings->duplex == DUPLEX_FULL,
                     .negotiate = settings->autoneg == AUTONEG_ENABLE};
+}
+
+uint32_t query_fastest_link(const Interface& interface)
+{
+    uint32_t fastest = 0;
+    if (auto settings = read_link_settings(interface))
+        for (const SupportedMode& mode : supported_modes(interface, *settings))
+            fastest = std::max(fastest, mode.speed);
+    return fastest;
 }
 
 void set_link_mode(const Interface& interface, const LinkMode& mode)

@@ -14,6 +14,10 @@ struct LinkMode {
 
 /// Nothing if the driver does not know the speed.
 std::optional<LinkMode> query_link_mode(const Interface& interface);
+
+/// In Mb/s; 0 if the driver lists no modes.
+uint32_t query_fastest_link(const Interface& interface);
+
 void set_link_mode(const Interface& interface, const LinkMode& mode);
 
 /// By the kernel's name for it. Nothing if the feature cannot be changed.

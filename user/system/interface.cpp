@@ -96,6 +96,13 @@ std::vector<Interface> list_interfaces()
     return interfaces;
 }
 
+Interface nic_beneath(Interface interface)
+{
+    while (interface.vlan && interface.lower_index != 0)
+        interface = find_interface(interface.lower_index);
+    return interface;
+}
+
 void set_up(const Interface& interface, bool up)
 {
     const ifinfomsg header{.ifi_index = static_cast<int>(interface.index),
@@ -160,9 +167,13 @@ NicDetails query_nic(const Interface& interface)
     if (ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS}; ask_ethtool(interface, &channels)) {
         details.rx_queues = std::max(1U, channels.combined_count + channels.rx_count);
         details.tx_queues = std::max(1U, channels.combined_count + channels.tx_count);
+        details.combines_queues = channels.max_combined != 0;
+        details.most_queues = std::max(channels.max_combined, channels.max_rx);
     }
-    if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_ethtool(interface, &rings))
+    if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_ethtool(interface, &rings)) {
         details.rx_descriptors = rings.rx_pending;
+        details.most_rx_descriptors = rings.rx_max_pending;
+    }
     return details;
 }
 

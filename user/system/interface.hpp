@@ -43,6 +43,9 @@ Interface find_interface(std::string_view name);
 Interface find_interface(uint32_t index);
 std::vector<Interface> list_interfaces();
 
+/// The interface itself, or what its VLANs lie on in this namespace.
+Interface nic_beneath(Interface interface);
+
 void set_up(const Interface& interface, bool up);
 
 /// Throws unless the interface is up and has a carrier.
@@ -61,6 +64,9 @@ struct NicDetails {
     uint32_t rx_queues = 1;
     uint32_t tx_queues = 1;
     uint32_t rx_descriptors = 0; ///< in one hardware ring; 0 if there is none
+    uint32_t most_rx_descriptors = 0;
+    uint32_t most_queues = 0;
+    bool combines_queues = false; ///< RX and TX in pairs
 };
 
 NicDetails query_nic(const Interface& interface);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "user/system/text.hpp"
 
+#include "user/system/error.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -67,6 +69,34 @@ std::string printable(std::string_view text)
         text.remove_prefix(std::max<size_t>(length, 1));
     }
     return result;
+}
+
+std::vector<std::string_view> split_list(std::string_view text)
+{
+    std::vector<std::string_view> items;
+    for (size_t from = 0; from <= text.size();) {
+        const size_t to = std::min(text.find(',', from), text.size());
+        if (const auto item = trim(text.substr(from, to - from)); !item.empty())
+            items.push_back(item);
+        from = to + 1;
+    }
+    if (items.empty())
+        throw Error(EINVAL, "the list is empty; write it as in 1,2");
+    return items;
+}
+
+std::string shell_word(const std::string& word)
+{
+    const auto is_plain = [](unsigned char letter) {
+        return (letter < 0x80 && std::isalnum(letter) != 0) ||
+               std::string_view("._:-/,").find(letter) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain))
+        return word;
+    std::string quoted = "$'";
+    for (const unsigned char letter : word)
+        quoted += is_plain(letter) ? std::string(1, letter) : fmt::format("\\x{:02x}", letter);
+    return quoted + "'";
 }
 
 } // namespace wirelat

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "user/system/handles.hpp"
-#include "user/system/interface.hpp"
+#include "user/tuning/journal.hpp"
 
 namespace wirelat {
 
-/// Changes to one NIC's settings (see nic_settings.hpp), which last as long as this object.
+/// Changes to one NIC's settings that last as long as this object.
 ///
-/// Each old value goes into a journal in /run before the new one is written. A guardian process
-/// undoes the journal if this one is killed, and the next run does if both are. One process at a
-/// time may change a NIC.
+/// A guardian process undoes them if this one is killed, and the next run does if both are.
 class Changes {
 public:
     /// Undoes what a killed run left. Nothing else happens until a value really changes.
@@ -24,16 +21,12 @@ public:
     /// As set(), for a setting that the caller can do without.
     bool try_set(const std::string& name, const std::string& value);
 
-    [[nodiscard]] const Interface& interface() const { return interface_; }
+    [[nodiscard]] const Interface& interface() const { return journal_.interface(); }
 
 private:
-    void open_journal();
     void start_guardian();
-    void undo(int journal) const noexcept;
 
-    Interface interface_;
-    std::string path_;
-    Descriptor journal_;
+    Journal journal_;
     Descriptor lifeline_; ///< the guardian acts when this closes
     pid_t guardian_ = 0;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/tuning/flow_steering.hpp"
 
-#include "user/tuning/nic_settings.hpp"
+#include "user/tuning/settings.hpp"
 
 #include <linux/ethtool.h>
 

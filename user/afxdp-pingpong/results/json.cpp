@@ -51,6 +51,10 @@ std::string document(std::string_view command, const RunFacts& facts, const Json
                           {"huge_pages", memory->placement.huge},
                           {"node", or_null(memory->placement.node)}};
     json["host"] = host_json(facts.host);
+    json["findings"] = Json::array();
+    for (const Finding& finding : facts.findings)
+        json["findings"].push_back(
+            {{"id", finding.id}, {"found", finding.found}, {"fix", finding.fix}});
     return json_text(json);
 }
 

@@ -4,7 +4,7 @@
 #include "user/system/device.hpp"
 #include "user/system/ethtool.hpp"
 #include "user/system/text.hpp"
-#include "user/tuning/nic_settings.hpp"
+#include "user/tuning/settings.hpp"
 
 #include <fstream>
 

@@ -4,8 +4,6 @@
 #include "user/system/error.hpp"
 #include "user/system/text.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 
 namespace wirelat {
@@ -13,20 +11,6 @@ namespace {
 
 constexpr size_t most_points = 256;
 constexpr auto npos = std::string_view::npos;
-
-std::vector<std::string_view> split_list(std::string_view text)
-{
-    std::vector<std::string_view> items;
-    for (size_t from = 0; from <= text.size();) {
-        const size_t to = std::min(text.find(',', from), text.size());
-        if (const auto item = trim(text.substr(from, to - from)); !item.empty())
-            items.push_back(item);
-        from = to + 1;
-    }
-    if (items.empty())
-        throw Error(EINVAL, "the list is empty; write it as in 1,2");
-    return items;
-}
 
 /// Calls `add` with each number of the list, as `read` finds them.
 template <typename Read, typename Add>
@@ -60,23 +44,6 @@ void expand(std::string_view text, Read read, Add add)
 }
 
 } // namespace
-
-std::vector<unsigned> parse_cpu_list(std::string_view text)
-{
-    std::vector<unsigned> cpus;
-    for (const std::string_view item : split_list(text)) {
-        const size_t dash = item.find('-', 1);
-        const unsigned first = parse_count(item.substr(0, dash), 0, CPU_SETSIZE - 1);
-        const unsigned last =
-            dash == npos ? first : parse_count(item.substr(dash + 1), first, CPU_SETSIZE - 1);
-        for (unsigned cpu = first; cpu <= last; cpu++) {
-            if (std::ranges::find(cpus, cpu) != cpus.end())
-                throw Error(EINVAL, "CPU {} is named twice; name each once", cpu);
-            cpus.push_back(cpu);
-        }
-    }
-    return cpus;
-}
 
 std::vector<sockperf::Sizes> parse_size_list(std::string_view text)
 {

@@ -3,14 +3,12 @@
 #pragma once
 
 #include "user/afxdp-pingpong/traffic/sockperf.hpp"
+#include "user/measure/cpu_list.hpp"
 #include "user/measure/units.hpp"
 
 #include <vector>
 
 namespace wirelat {
-
-/// Reads "2", "2,5" or "2-4,8".
-std::vector<unsigned> parse_cpu_list(std::string_view text);
 
 // These read "64,512,1400", "64..1400", which doubles, and "100..1400:100", which adds.
 std::vector<sockperf::Sizes> parse_size_list(std::string_view text);

@@ -4,6 +4,7 @@
 #include "user/afxdp-pingpong/run/host_settings.hpp"
 #include "user/afxdp-pingpong/run/threads.hpp"
 #include "user/afxdp-pingpong/traffic/wire.hpp"
+#include "user/doctor/doctor.hpp"
 #include "user/tuning/changes.hpp"
 
 namespace wirelat {
@@ -13,6 +14,7 @@ struct RunFacts {
     EngineFacts engine;
     std::vector<unsigned> cpus;
     HostSettings host;
+    std::vector<Finding> findings;
 };
 
 void apply(const NicOptions& options, Changes& changes);
@@ -30,7 +32,7 @@ public:
     /// The load of messages of these sizes at this rate.
     [[nodiscard]] Load load(Load shape, const Rate& rate, const sockperf::Sizes& sizes) const;
 
-    /// Also says so if busy polling was asked for and the kernel did none.
+    /// Also prints what the user should know of it, such as faults of the host.
     [[nodiscard]] RunFacts facts() const;
     [[nodiscard]] EngineCounts counts() const;
     [[nodiscard]] std::string describe() const;

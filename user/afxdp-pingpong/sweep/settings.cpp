@@ -3,7 +3,8 @@
 
 #include "user/afxdp-pingpong/results/tables.hpp"
 #include "user/afxdp-pingpong/run/threads.hpp"
-#include "user/tuning/nic_settings.hpp"
+#include "user/system/text.hpp"
+#include "user/tuning/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -86,20 +87,6 @@ Dimension cpus(const Interface& interface)
         cpus.emplace_back([cpu = usable[step * (usable.size() - 1) / (count - 1)]](
                               CommonOptions& common) { common.cpus = {cpu}; });
     return cpus;
-}
-
-std::string shell_word(const std::string& word)
-{
-    const auto is_plain = [](unsigned char letter) {
-        return (letter < 0x80 && std::isalnum(letter) != 0) ||
-               std::string_view("._:-").find(letter) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(word, is_plain))
-        return word;
-    std::string quoted = "$'";
-    for (const unsigned char letter : word)
-        quoted += is_plain(letter) ? std::string(1, letter) : fmt::format("\\x{:02x}", letter);
-    return quoted + "'";
 }
 
 std::string rate_text(const Rate& rate)

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "user/tuning/nic_settings.hpp"
+#include "user/tuning/settings.hpp"
 
 #include "user/system/device.hpp"
 #include "user/system/ethtool.hpp"
+#include "user/system/text.hpp"
 
 #include <linux/ethtool.h>
 
@@ -46,14 +47,35 @@ constexpr Family coalescing{
         return ask_ethtool(interface, &all);
     }};
 
-constexpr Family sysfs{
+constexpr Family ring{[](const Interface& interface, const std::string&) -> Value {
+                          ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM};
+                          return ask_ethtool(interface, &rings)
+                                     ? Value(std::to_string(rings.rx_pending))
+                                     : std::nullopt;
+                      },
+                      [](const Interface& interface, const std::string&, const std::string& value) {
+                          ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM};
+                          if (!ask_ethtool(interface, &rings))
+                              return false;
+                          rings.cmd = ETHTOOL_SRINGPARAM;
+                          rings.rx_pending = std::stoul(value);
+                          return ask_ethtool(interface, &rings);
+                      }};
+
+Descriptor folder_of(const Interface& interface, const std::string& path)
+{
+    return is_host_setting(path) ? Descriptor() : open_sysfs_folder(interface);
+}
+
+constexpr Family files{
     [](const Interface& interface, const std::string& key) {
-        return read_value(key, open_sysfs_folder(interface).get());
+        return read_value(key, folder_of(interface, key).get());
     },
     [](const Interface& interface, const std::string& key, const std::string& value) {
         const Descriptor file(
-            openat(open_sysfs_folder(interface).get(), key.c_str(), O_WRONLY | O_CLOEXEC));
-        return file && write(file.get(), value.data(), value.size()) >= 0;
+            openat(folder_of(interface, key).get(), key.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
+        const std::string line = value + '\n';
+        return file && write(file.get(), line.data(), line.size()) >= 0;
     }};
 
 constexpr Family features{
@@ -135,7 +157,9 @@ std::pair<Family, std::string> find_family(const std::string& name)
         return {hashes, key};
     if (name.starts_with("rule:"))
         return {rules, key};
-    return {coalescing_fields().contains(name) ? coalescing : sysfs, key};
+    if (name == "rx-ring")
+        return {ring, name};
+    return {coalescing_fields().contains(name) ? coalescing : files, name};
 }
 
 } // namespace
@@ -152,9 +176,25 @@ void write_setting(const Interface& interface, const std::string& name, const st
     if (family.write(interface, key, value))
         return;
     const int code = errno;
-    throw Error(code, "{}: cannot set {} to {}: {}; {}", interface.label, name, value,
+    throw Error(code, "{}cannot set {} to {}: {}; {}", prefix_for(interface), name, value,
                 error_text(code),
                 code == EPERM || code == EACCES ? "run as root" : "see `dmesg`, or leave it alone");
+}
+
+std::string command_for_setting(const std::string& interface, const std::string& name,
+                                const std::string& value)
+{
+    const std::string nic = shell_word(interface);
+    const std::string on = value == "0" ? "off" : "on";
+    if (name.starts_with("feature:"))
+        return fmt::format("ethtool -K {} {} {}", nic, name.substr(name.find(':') + 1), on);
+    if (name == "rx-ring")
+        return fmt::format("ethtool -G {} rx {}", nic, value);
+    if (coalescing_fields().contains(name))
+        return fmt::format("ethtool -C {} {} {}", nic, name, name == "adaptive-rx" ? on : value);
+    return fmt::format(
+        "echo {} > {}", shell_word(value),
+        shell_word(is_host_setting(name) ? name : "/sys/class/net/" + interface + '/' + name));
 }
 
 std::string PortRule::text() const

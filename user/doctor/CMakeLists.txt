@@ -1,0 +1,12 @@
+add_library(wirelat_doctor STATIC
+    cpu.cpp
+    examine.cpp
+    files.cpp
+    interrupts.cpp
+    kernel.cpp
+    measurements.cpp
+    network.cpp
+    pcie.cpp
+    placement.cpp
+    support.cpp)
+target_link_libraries(wirelat_doctor PUBLIC wirelat_measure wirelat_tuning PRIVATE PkgConfig::libbpf)

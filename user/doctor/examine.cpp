@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+#include "user/doctor/checks.hpp"
+#include "user/system/device.hpp"
+#include "user/system/ethtool.hpp"
+#include "user/system/text.hpp"
+#include "user/tuning/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace wirelat {
+namespace {
+
+void find_nic(Host& host, const std::string& name)
+{
+    if (host.files.is_live()) {
+        const Interface interface = nic_beneath(find_interface(name));
+        host.interface = interface;
+        host.name = interface.name;
+        host.nic = query_nic(interface);
+        host.line_bits = query_link_mode(interface).value_or(LinkMode{}).speed * 1e6;
+        if (!host.nic.bus.empty())
+            host.device = host.files.resolve("/sys/bus/pci/devices/" + host.nic.bus);
+    } else {
+        host.name = trim(name);
+        const std::string folder = "/sys/class/net/" + host.name;
+        if (!host.files.has(folder))
+            throw Error(
+                ENODEV,
+                "{} is not in that copy of a host; give the folder that holds its sys and proc",
+                printable(folder));
+        const std::string driver = host.files.resolve(folder + "/device/driver").value_or("");
+        host.nic.driver = driver.substr(driver.rfind('/') + 1);
+        host.line_bits = static_cast<double>(std::max<int64_t>(
+                             host.files.number(folder + "/speed").value_or(0), 0)) *
+                         1e6;
+        host.device = host.files.resolve(folder + "/device");
+    }
+    host.label = printable(host.name);
+    if (const auto node =
+            host.device ? host.files.number(*host.device + "/numa_node") : std::nullopt;
+        node >= 0)
+        host.node = node;
+}
+
+/// One command for each remedy, unless there are too many to type.
+std::string commands_for(const Finding& finding, const Host& host)
+{
+    constexpr size_t most = 4;
+    std::vector<std::string> commands;
+    for (const Remedy& remedy : finding.remedies)
+        if (commands.size() < most)
+            commands.push_back(command_for_setting(host.name, remedy.name, remedy.value));
+    std::string text = fmt::format("{}", fmt::join(commands, "; "));
+    if (finding.remedies.size() > most)
+        text += fmt::format("; and {} more, which `wirelat tune` lists",
+                            finding.remedies.size() - most);
+    return text;
+}
+
+std::vector<Finding> ranked(Checks& checks)
+{
+    for (Finding& finding : checks.findings)
+        if (!finding.remedies.empty())
+            finding.fix = commands_for(finding, checks.host) +
+                          (finding.fix.empty() ? "" : ". " + finding.fix);
+
+    std::vector<Finding> findings(checks.findings.begin(), checks.findings.end());
+    std::ranges::sort(findings, {}, [](const Finding& finding) {
+        return std::tie(finding.status, finding.weight, finding.id);
+    });
+    return findings;
+}
+
+void check_settings(Checks& checks)
+{
+    if (!checks.host.name.empty()) {
+        check_pcie(checks);
+        check_network(checks);
+    }
+    check_placement(checks);
+    check_interrupts(checks);
+    check_cpus(checks);
+    check_kernel(checks);
+}
+
+} // namespace
+
+Host::Host(const Examination& examination)
+    : files(examination.root), for_latency(examination.profile == Profile::latency),
+      online(files.cpus("/sys/devices/system/cpu/online").value_or(CpuSet())),
+      chosen(examination.cpus)
+{
+    if (const CpuSet absent = chosen & ~online; absent.any() && online.any())
+        throw Error(EINVAL, "{} cannot be chosen; those online are {}", cpus_text(absent),
+                    cpu_list_text(online));
+    if (chosen.none())
+        chosen = files.cpus("/sys/devices/system/cpu/isolated").value_or(CpuSet()) & online;
+    for (const std::string& pid : files.numbered("/proc"))
+        programs.push_back(files.text("/proc/" + pid + "/comm").value_or(""));
+    if (!examination.interface.empty())
+        find_nic(*this, examination.interface);
+}
+
+CpuSet Host::cpus_of_node(int64_t number) const
+{
+    return files.cpus(fmt::format("/sys/devices/system/node/node{}/cpulist", number))
+        .value_or(CpuSet());
+}
+
+bool Host::runs(std::string_view program) const
+{
+    return std::ranges::find(programs, program) != programs.end();
+}
+
+std::optional<std::string> Host::boot_parameter(const std::string& parameter) const
+{
+    std::optional<std::string> value;
+    std::istringstream words(files.text("/proc/cmdline").value_or(""));
+    for (std::string word; words >> word && word != "--";)
+        if (word == parameter || word.starts_with(parameter + '='))
+            value = word.substr(std::min(word.size(), parameter.size() + 1));
+    return value;
+}
+
+std::optional<std::string> Host::nic_value(const std::string& file) const
+{
+    return interface ? read_setting(*interface, file)
+                     : files.text("/sys/class/net/" + name + '/' + file);
+}
+
+std::optional<int64_t> Host::nic_setting(const std::string& setting) const
+{
+    return interface ? leading_number(read_setting(*interface, setting).value_or(""))
+                     : std::nullopt;
+}
+
+std::vector<Finding> examine(const Examination& examination)
+{
+    const Host host(examination);
+    Checks checks(host);
+    check_settings(checks);
+    check_support(checks);
+    check_by_measuring(checks, examination.measures);
+    return ranked(checks);
+}
+
+std::vector<Finding> findings_that_bear(const Examination& examination)
+{
+    constexpr size_t most = 3;
+    try {
+        const Host host(examination);
+        Checks checks(host);
+        check_settings(checks);
+        std::vector<Finding> findings = ranked(checks);
+        std::erase_if(findings, [](const Finding& finding) {
+            return finding.status > Status::warn ||
+                   (finding.status == Status::warn && finding.weight != Weight::high);
+        });
+        findings.resize(std::min(findings.size(), most));
+        return findings;
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+void mention(const std::vector<Finding>& findings, const Examination& examination)
+{
+    for (const Finding& finding : findings)
+        fmt::print(stderr, "note: {}: {}\n", finding.id, printable(finding.found));
+    if (!findings.empty())
+        fmt::print(stderr, "note: for the fixes, run: wirelat doctor -i {}{}{}\n",
+                   examination.interface.empty() ? "IF" : shell_word(examination.interface),
+                   examination.cpus.any() ? " --cpus " + cpu_list_text(examination.cpus) : "",
+                   examination.profile == Profile::throughput ? " --profile throughput" : "");
+}
+
+const char* name_of(Status status)
+{
+    constexpr std::array names{"fail", "warn", "unknown", "ok"};
+    return names.at(static_cast<size_t>(status));
+}
+
+} // namespace wirelat

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "user/tuning/journal.hpp"
+
+#include "user/system/clock.hpp"
+#include "user/system/process.hpp"
+#include "user/tuning/settings.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <sstream>
+
+namespace wirelat {
+namespace {
+
+constexpr const char* folder = "/run/wirelat";
+constexpr std::string_view first_line = "wirelat-journal\t1\n";
+
+// Namespace ids and interface numbers are reused, so the name has the MAC address too.
+std::string owner_of(const Interface& interface)
+{
+    if (interface.index == 0)
+        return "host";
+    return fmt::format("{}-{}-{:02x}", namespace_id("/proc/thread-self/ns/net"), interface.index,
+                       fmt::join(interface.mac, ""));
+}
+
+size_t size_of(std::span<const Journal::Entry> entries)
+{
+    size_t size = first_line.size();
+    for (const auto& [name, value] : entries)
+        size += name.size() + value.size() + 2;
+    return size;
+}
+
+bool is_linked(const Descriptor& file)
+{
+    struct stat status = {};
+    return fstat(file.get(), &status) == 0 && status.st_nlink != 0;
+}
+
+} // namespace
+
+Journal::Journal(Interface interface, std::string_view purpose)
+    : interface_(std::move(interface)),
+      path_(fmt::format("{}/{}.{}", folder, owner_of(interface_), purpose))
+{
+}
+
+// Whoever held it last may have removed it while we waited.
+bool Journal::lock(int flags)
+{
+    Descriptor file(open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600));
+    if (!file && (flags & O_CREAT) != 0)
+        throw Error(errno, "cannot save the old settings in {}: {}; run as root", folder,
+                    error_text(errno));
+    if (!file || flock(file.get(), LOCK_EX | LOCK_NB) != 0 || !is_linked(file))
+        return false;
+    file_ = std::move(file);
+    return true;
+}
+
+bool Journal::take_over()
+{
+    return lock(0);
+}
+
+void Journal::hold()
+{
+    if (file_)
+        return;
+    mkdir(folder, 0755);
+    if (!wait_until(second, [&] { return lock(O_CREAT); }))
+        throw Error(EBUSY, "{}: another run is changing its settings; wait for that to end",
+                    interface_.index != 0 ? interface_.label : "the host");
+
+    // A line that a crash cut short stands for no change, and must not swallow the next.
+    const std::vector<Entry> whole = entries();
+    check(ftruncate(fd(), whole.empty() ? 0 : static_cast<off_t>(size_of(whole))),
+          "write " + path_);
+}
+
+std::vector<Journal::Entry> Journal::entries() const
+{
+    std::vector<Entry> entries;
+    std::string text(file_ ? check(lseek(fd(), 0, SEEK_END), "read " + path_) : 0, '\0');
+    if (file_)
+        check(pread(fd(), text.data(), text.size(), 0), "read " + path_);
+    text.erase(text.rfind('\n') + 1);
+    if (text.empty())
+        return entries;
+    if (!text.starts_with(first_line))
+        throw Error(EPROTO, "{} is from another version of wirelat; undo with that one", path_);
+
+    std::istringstream lines(text.substr(first_line.size()));
+    for (Entry entry; std::getline(lines, entry.first, '\t') && std::getline(lines, entry.second);)
+        entries.push_back(entry);
+    return entries;
+}
+
+void Journal::append(const Entry& entry)
+{
+    const bool is_empty = lseek(fd(), 0, SEEK_END) == 0;
+    const std::string line =
+        fmt::format("{}{}\t{}\n", is_empty ? first_line : "", entry.first, entry.second);
+    if (std::cmp_less(check(write(fd(), line.data(), line.size()), "write " + path_), line.size()))
+        throw Error(ENOSPC, "cannot write {}: /run is full; free some of it", path_);
+}
+
+std::string Journal::set(const std::string& name, const std::string& value)
+{
+    const auto old = read_setting(interface_, name);
+    if (!old)
+        throw Error(EOPNOTSUPP, "{}there is no setting {}; leave that option out",
+                    prefix_for(interface_), name);
+    if (old == value)
+        return value;
+
+    hold();
+    append({name, *old});
+    write_setting(interface_, name, value);
+    if (const auto taken = read_setting(interface_, name); taken != value) {
+        write_setting(interface_, name, *old);
+        throw Error(EINVAL, "{}the kernel turns {} {} into {}; give a value that it takes",
+                    prefix_for(interface_), name, value, taken.value_or("nothing"));
+    }
+    return *old;
+}
+
+// What is gone, such as an interrupt of a device that was removed, has nothing to restore.
+void Journal::restore(const Entry& entry, Outcome& outcome) const
+{
+    const auto& [name, old] = entry;
+    const auto current = read_setting(interface_, name);
+    if (!current || current == old)
+        return;
+    write_setting(interface_, name, old);
+    if (const auto taken = read_setting(interface_, name); taken != old)
+        throw Error(EINVAL, "{}{} is {} and not {}", prefix_for(interface_), name,
+                    taken.value_or("gone"), old);
+    outcome.restored.push_back(entry);
+}
+
+Journal::Outcome Journal::undo(size_t kept)
+{
+    Outcome outcome;
+    if (!file_ || !is_linked(file_))
+        return outcome;
+    for (const Interface& interface : list_interfaces())
+        if (interface.index == interface_.index)
+            interface_ = interface; // It may have a new name.
+
+    // Restoring twice does no harm, so the file is cut only when all has been tried.
+    const std::vector<Entry> all = entries();
+    std::vector<Entry> failed;
+    for (size_t index = all.size(); index-- > kept;) {
+        try {
+            restore(all[index], outcome);
+        } catch (const Error& error) {
+            outcome.failures.emplace_back(error.what());
+            failed.insert(failed.begin(), all[index]);
+        }
+    }
+
+    if (kept == 0 && failed.empty()) {
+        unlink(path_.c_str());
+        file_ = Descriptor();
+        return outcome;
+    }
+    check(ftruncate(fd(), static_cast<off_t>(size_of(std::span(all).first(kept)))),
+          "write " + path_);
+    for (const Entry& entry : failed)
+        append(entry);
+    return outcome;
+}
+
+} // namespace wirelat
