@@ -16,6 +16,7 @@ endforeach()
 set(pytest /usr/bin/python3 -B -m pytest -q)
 wirelat_test(veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
 wirelat_test(lab ${pytest} tests/lab)
+wirelat_test(vm.crowded ${PROJECT_SOURCE_DIR}/scripts/vm --crowded -- ${pytest} tests/crowded)
 foreach(kernel 6.1 6.12)
     wirelat_test(vm.${kernel} ${PROJECT_SOURCE_DIR}/scripts/vm --kernel ${kernel} --timeout 840 --
                  ${pytest} tests/scenarios tests/driver)
@@ -24,7 +25,7 @@ endforeach()
 
 # The two guests run side by side, and clang-tidy takes what CPU time the others leave.
 set_tests_properties(lint.clang-tidy PROPERTIES COST 1)
-set_tests_properties(lab PROPERTIES DEPENDS "vm.6.1;vm.6.12")
+set_tests_properties(lab vm.crowded PROPERTIES DEPENDS "vm.6.1;vm.6.12")
 set_tests_properties(lint.sparse PROPERTIES DEPENDS lab)
 
 # It times what it runs.

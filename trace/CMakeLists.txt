@@ -60,7 +60,7 @@ add_executable(latency-breakdown
     report/report.cpp
     serve/metrics.cpp
     serve/serve.cpp)
-target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli
+target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli wirelat_doctor
                       PkgConfig::ncursesw PkgConfig::prometheus-cpp-pull)
 
 add_subdirectory(drill)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import driver, round_trips, scaling, serving, throughput, tracing
+from benchmarks import doctor, driver, round_trips, scaling, serving, throughput, tracing
 from testbed import open_testbed
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "tracing": tracing.run,
     "serving": serving.run,
     "scaling": scaling.run,
+    "doctor": doctor.run,
     "driver": driver.run,
 }
 

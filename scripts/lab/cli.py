@@ -71,6 +71,7 @@ def _act(options: argparse.Namespace) -> int:
         hosts=hosts,
         cable=plug_in(options.side, options.cable, options.timeout) if options.side else None,
         iommu=options.iommu,
+        crowded=options.crowded,
         parallel_cpus=options.parallel_cpus,
         count_instructions=options.count_instructions,
         slow_kernel=options.kernel == "debug",
@@ -103,6 +104,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--qemu", choices=VERSIONS, default="installed", help="the emulator (%(default)s)")
     add("--parallel-cpus", action="store_true", help="emulate the CPUs at once, and not in turn")
     add("--iommu", action="store_true", help="put the NICs behind an IOMMU")
+    add("--crowded", action="store_true", help="two NUMA nodes, and both NICs on one narrow port")
     add("--side", choices=("a", "b"), help="be only this host, cabled to a second guest")
     add("--cable", type=Path, metavar="PATH", help="the unix socket at which the two sides meet")
     add(
@@ -131,6 +133,8 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("--side and --cable go together")
     if options.kernel == "debug" and options.driver != "wirelat":
         parser.error("the debug kernel has no other driver than wirelat")
+    if options.crowded and options.count_instructions:
+        parser.error("--crowded needs two CPUs, and --count-instructions has one")
     if not options.timeout > 0:
         parser.error("--timeout must be positive")
     return options

@@ -47,6 +47,7 @@ class Guest:
     """The hosts that have their NIC in this guest: "ab", or one of them with a cable."""
     cable: socket.socket | None
     iommu: bool
+    crowded: bool
     parallel_cpus: bool
     count_instructions: bool
     slow_kernel: bool
@@ -200,7 +201,7 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
     if guest.count_instructions:
         arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"]
     else:
-        arguments += ["-smp", "2"]
+        arguments += ["-smp", "2,sockets=2" if guest.crowded else "2"]
         # In real time, on a busy host, its timer ticks alone would take all the CPU that it gets.
         if guest.slow_kernel and not kvm and not guest.parallel_cpus:
             arguments += ["-icount", "shift=0"]
@@ -223,8 +224,25 @@ def _qemu_arguments(guest: Guest, kvm: bool, channels: dict[str, _Channel]) -> l
     arguments += _share("root", Path("/"), writable=False)
     arguments += _share("kernel", guest.kernel.root, writable=False)
     arguments += _share("checkout", CHECKOUT, writable=True)
+    if guest.crowded:
+        arguments += _crowded_board()
     for host in guest.hosts:
         arguments += _nic(guest, host)
+    return arguments
+
+
+def _crowded_board() -> list[str]:
+    """Two NUMA nodes with a CPU each, and on the second a switch in a slot of one slow lane."""
+    arguments = []
+    for node in (0, 1):
+        arguments += ["-object", f"memory-backend-ram,id=memory{node},size=1G"]
+        arguments += ["-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
+    for device in (
+        "pxb-pcie,id=far,bus=pcie.0,bus_nr=128,numa_node=1",
+        "pcie-root-port,id=narrow,bus=far,chassis=3,hotplug=off,x-speed=2_5,x-width=1",
+        "x3130-upstream,id=switch,bus=narrow",
+    ):
+        arguments += ["-device", device]
     return arguments
 
 
@@ -233,10 +251,12 @@ def _nic(guest: Guest, host: str) -> list[str]:
     # Two ports on a hub of their own make a cable.
     backend = f"socket,fd={guest.cable.fileno()}" if guest.cable else "hubport,hubid=0"
     model = "virtio-net-pci" if guest.virtio else "e1000e"
-    # A root port can report errors and reset its NIC. guest/run-job.sh knows the slots.
+    # A root port can report errors and reset its NIC.
     port = f"pcie-root-port,id=port-{host},chassis={number},addr=0{host}.0,hotplug=off"
     # A faster port would report its link's state, which QEMU leaves down after a reset.
     port += ",x-speed=2_5,x-width=1"
+    if guest.crowded:
+        port = f"xio3130-downstream,id=port-{host},bus=switch,chassis={number},addr={number}.0"
     nic = f"{model},id=nic-{host},bus=port-{host},netdev={host},mac=02:00:00:00:00:0{number}"
     return ["-netdev", f"{backend},id={host}", "-device", port, "-device", f"{nic},romfile="]
 

@@ -82,6 +82,11 @@ def test_forward_delays_without_limiting_the_rate(gap):
 
 
 def test_forward_spares_a_port_that_the_host_uses(gap):
+    gap.hop.run(
+        "ip", "link", "add", "guest", "link", "to_b", "netns", gap.a.netns, "type", "macvlan"
+    )
+    gap.a.run("ip", "link", "set", "guest", "up")
+    assert_fails(gap.hop, FORWARD, "macvlan")
     gap.hop.run("ip", "address", "add", "198.19.0.1/24", "dev", "to_b")
     assert_fails(gap.hop, FORWARD, "to_b", "198.19.0.1", "cut off")
     gap.hop.run("ip", "link", "add", "bridge1", "type", "bridge")

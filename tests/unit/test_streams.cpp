@@ -156,6 +156,17 @@ TEST_CASE("what was sent before the sink listened, or in an earlier run, is not 
     CHECK(sequences.counts().duplicate == 0);
 }
 
+TEST_CASE("a second run from the same port shows its losses, even of its first message")
+{
+    Sequences sequences(0);
+    for (uint64_t sequence = 1; sequence <= 10'000; sequence++)
+        sequences.add(sender(), 1, sequence, second);
+    for (uint64_t sequence = 2; sequence <= 100; sequence += 2)
+        sequences.add(sender(), 1, sequence, second + 50 * millisecond);
+    CHECK(sequences.counts().lost == 50);
+    CHECK(sequences.counts().reordered == 0);
+}
+
 TEST_CASE("flows beyond the limit are counted, not tracked")
 {
     Sequences sequences(0);

@@ -4,6 +4,7 @@
 #include "trace/collect/causes.hpp"
 #include "trace/collect/events.hpp"
 #include "trace/collect/governor.hpp"
+#include "trace/collect/host_faults.hpp"
 #include "trace/report/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
 #include "user/measure/units.hpp"
@@ -203,6 +204,7 @@ void run_record(const RecordOptions& options)
         fmt::print(stderr, "the older half is in {}{}\n", printable(older_half(options.output)),
                    writer.rotations() == 1 ? ""
                                            : "; --max-size left no room for what came before it");
+    mention_host_faults(options.filters);
 }
 
 } // namespace wirelat

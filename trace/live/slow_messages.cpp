@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "trace/collect/host_faults.hpp"
 #include "trace/collect/timings.hpp"
 #include "trace/live/time_of_day.hpp"
 #include "trace/live/watch.hpp"
@@ -76,6 +77,7 @@ void show_slow_messages(const LiveOptions& options, Nanos threshold)
     fmt::print(stderr, "{}", describe_causes(by_cause, threshold));
     if (const std::string gaps = describe_accounts(watch.accounts()); !gaps.empty())
         fmt::print(stderr, "left out:\n{}", gaps);
+    mention_host_faults(options.filters);
 }
 
 } // namespace wirelat

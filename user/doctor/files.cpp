@@ -26,6 +26,13 @@ bool Files::has(const std::string& path) const
     return access((root_ + path).c_str(), F_OK) == 0;
 }
 
+bool Files::is_read_only(const std::string& path) const
+{
+    std::error_code ignored;
+    return (fs::status(root_ + path, ignored).permissions() & fs::perms::owner_write) ==
+           fs::perms::none;
+}
+
 std::optional<std::string> Files::text(const std::string& path) const
 {
     return read_value(root_ + path);

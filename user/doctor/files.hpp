@@ -16,6 +16,9 @@ public:
     [[nodiscard]] bool is_live() const { return root_.empty(); }
     [[nodiscard]] bool has(const std::string& path) const;
 
+    /// Even for root.
+    [[nodiscard]] bool is_read_only(const std::string& path) const;
+
     // These give nothing if the file cannot be read, or does not hold such a thing.
     [[nodiscard]] std::optional<std::string> text(const std::string& path) const;
     [[nodiscard]] std::optional<int64_t> number(const std::string& path) const;

@@ -27,8 +27,10 @@ std::optional<Interrupt> read_interrupt(const Files& files, const std::string& n
     if (!allowed)
         return std::nullopt;
     interrupt.allowed = *allowed;
-    interrupt.effective =
+    // A move takes effect only at the next interrupt.
+    const CpuSet effective =
         files.cpus("/proc/irq/" + number + "/effective_affinity_list").value_or(*allowed);
+    interrupt.effective = effective.none() || (effective & *allowed).any() ? effective : *allowed;
     return interrupt;
 }
 

@@ -192,7 +192,11 @@ void check_limits(Checks& checks, const char* id, Weight weight, const char* why
         values.push_back(fmt::format("net.core.{} is {}", name, format_count(*value)));
         if (*value < least) {
             status = Status::warn;
-            check.set(path, std::to_string(least));
+            if (checks.host.files.is_read_only(path))
+                check.fix("In the host's own network namespace: sysctl -w net.core.{}={}",
+                          fmt::join(names, fmt::format("={} net.core.", least)), least);
+            else
+                check.set(path, std::to_string(least));
         }
     }
     check.is(status, "{}", fmt::join(values, ", "));

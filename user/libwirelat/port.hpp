@@ -52,6 +52,9 @@ public:
     /// Lets the TX ring empty a little, for at most `longest`.
     void wait_for_room(Nanos longest) noexcept;
 
+    /// Reaps, refills and wakes the driver. A caller that does not receive must call it when idle.
+    void tidy() noexcept;
+
     /// Gives queued packets 100 ms to leave.
     void flush() noexcept;
 
@@ -60,7 +63,6 @@ private:
     bool accept(std::span<uint8_t> frame, wirelat_packet& packet);
     int take(Queue& queue, std::span<wirelat_packet> packets);
     int take_from_any(std::span<wirelat_packet> packets);
-    void tidy();
     bool is_drained();
     void note_failure(int code);
 

@@ -183,7 +183,7 @@ void Port::wait_for_room(Nanos longest) noexcept
         sleep_for(std::min(longest, pause));
 }
 
-void Port::tidy()
+void Port::tidy() noexcept
 {
     if (!transmitter_->is_idle())
         note_failure(transmitter_->tidy());

@@ -17,6 +17,10 @@ std::vector<std::unique_ptr<Port>> Port::open(const PortPlan& plan)
     for (uint32_t queue = 0; queue < sockets.size(); queue++)
         sockets[queue] = ports[queue % plan.threads]->queues_[queue / plan.threads]->fd();
     site->claim(sockets);
+
+    // A queue that was filled after its bind has no buffers, for anyone, until its driver is woken.
+    for (const auto& port : ports)
+        port->tidy();
     return ports;
 }
 

@@ -6,6 +6,7 @@
 #include "user/system/text.hpp"
 
 #include <linux/ethtool.h>
+#include <linux/neighbour.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -155,6 +156,20 @@ InterfaceAddresses list_addresses(const Interface& interface)
     if (const int refusal = NetlinkRequest(RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{}).send(read))
         throw Error(refusal, "{}: cannot list addresses: {}", interface.label, error_text(refusal));
     return addresses;
+}
+
+bool has_further_macs(const Interface& interface)
+{
+    bool found = false;
+    const auto read = [&](const void* header, const Attributes& attributes) {
+        const auto mac = attributes.value<Mac>(NDA_LLADDR);
+        found = found ||
+                (std::cmp_equal(static_cast<const ndmsg*>(header)->ndm_ifindex, interface.index) &&
+                 (mac[0] & 1) == 0 && mac != interface.mac);
+    };
+    return NetlinkRequest(RTM_GETNEIGH, NLM_F_DUMP, ndmsg{.ndm_family = AF_BRIDGE}).send(read) ==
+               0 &&
+           found;
 }
 
 NicDetails query_nic(const Interface& interface)

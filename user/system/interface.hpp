@@ -58,6 +58,9 @@ struct InterfaceAddresses {
 
 InterfaceAddresses list_addresses(const Interface& interface);
 
+/// Whether something, even in another namespace, has had it take frames for a further MAC address.
+bool has_further_macs(const Interface& interface);
+
 struct NicDetails {
     std::string driver;
     std::string bus; ///< as in 0000:03:00.0; empty for a virtual interface

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <bitset>
+#include <cstring>
 
 namespace wirelat {
 namespace {
@@ -33,8 +34,13 @@ Mapping<uint8_t> try_pages(size_t size, const Placement& wish)
                 most_nodes + 1, 0);
     }
 
+    // A child would need its own copy of every pinned page.
+    madvise(start, size, MADV_DONTFORK);
+
     // Touching a huge page that is not to be had would raise SIGBUS.
-    if (madvise(start, size, MADV_POPULATE_WRITE) != 0)
+    if (!wish.huge)
+        std::memset(start, 0, size);
+    else if (madvise(start, size, MADV_POPULATE_WRITE) != 0)
         memory.reset();
     return memory;
 }

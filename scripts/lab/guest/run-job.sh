@@ -21,10 +21,12 @@ number_of() {
 }
 
 add_host() {
-	local device
+	local device place=1 ethernet_class=0x020000
 
 	set -- "$1" "$(number_of "$1")"
-	device=$(echo /sys/bus/pci/devices/0000:00:0"$1".0/0000:??:00.0)
+	[ "$hosts" != "a b" ] || place=$2
+	device=$(grep -lx "$ethernet_class" /sys/bus/pci/devices/*/class | sed -n "${place}p")
+	device=${device%/class}
 	if [ "$driver" = wirelat_82574 ]; then
 		echo "$driver" >"$device/driver_override"
 		echo "${device##*/}" >"/sys/bus/pci/drivers/$driver/bind"

@@ -15,9 +15,9 @@ bool is_impossible(const Error& error)
 /// is no reason to attach a program to the NIC.
 Engines open_zero_copy_or_sockets(const EngineOptions& options)
 {
-    const Interface interface = find_interface(options.plan.interface);
+    const Interface interface = nic_beneath(find_interface(options.plan.interface));
     const auto support = query_xdp_support(interface);
-    if (interface.kind != "veth" && (!support || support->zero_copy || interface.vlan)) {
+    if (interface.kind != "veth" && (!support || support->zero_copy)) {
         EngineOptions zero_copy = options;
         zero_copy.plan.mode = WIRELAT_MODE_ZERO_COPY;
         try {

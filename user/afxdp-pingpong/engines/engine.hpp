@@ -107,6 +107,9 @@ public:
     /// After draft() or send() took none.
     virtual void wait_for_room(uint32_t flow, Nanos longest) = 0;
 
+    /// The housekeeping that receive() does, for a thread that has time and does not receive.
+    virtual void tidy() {}
+
     /// Lets what was sent leave.
     virtual void flush() {}
 

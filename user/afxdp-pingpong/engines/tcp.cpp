@@ -76,6 +76,10 @@ public:
                     (ioctl(connection.fd(), SIOCOUTQNSD, &queued) == 0 && queued != 0)) &&
                    connection.failure() == 0 && now() < deadline)
                 sleep_for(100 * microsecond);
+            require_open(connection);
+            if (now() >= deadline && !stop_requested())
+                throw Error(ETIMEDOUT,
+                            "the last messages have not left; check the link and the sink");
         }
     }
 

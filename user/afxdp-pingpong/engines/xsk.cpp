@@ -13,7 +13,7 @@ constexpr uint32_t largest_xsk_batch = tx_ring_size / 2;
 /// A sink rides out a few milliseconds without its CPU. Many queues share that load.
 uint32_t deep_ring(const PortPlan& plan)
 {
-    const uint32_t queues = query_nic(find_interface(plan.interface)).rx_queues;
+    const uint32_t queues = query_nic(nic_beneath(find_interface(plan.interface))).rx_queues;
     return std::clamp(std::bit_floor(32768 / queues), 1024U, 8192U);
 }
 
@@ -103,6 +103,7 @@ public:
     }
 
     void wait_for_room(uint32_t, Nanos longest) override { port_->wait_for_room(longest); }
+    void tidy() override { port_->tidy(); }
     void flush() override { port_->flush(); }
 
     Messages receive(Nanos timeout) override

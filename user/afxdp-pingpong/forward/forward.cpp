@@ -13,7 +13,7 @@
 namespace wirelat {
 namespace {
 
-constexpr size_t batch = 64;
+constexpr size_t default_batch = 64;
 
 /// It takes the broadcasts too, so the host could no longer be found through such an interface.
 Interface unused_interface(const std::string& name)
@@ -36,6 +36,11 @@ Interface unused_interface(const std::string& name)
             throw Error(EBUSY,
                         "{}: {} is built on it, and would be cut off; forward between free ports",
                         interface.label, other.label);
+    if (has_further_macs(interface))
+        throw Error(EBUSY,
+                    "{0}: a macvlan or the like is built on it, and would be cut off; see `bridge "
+                    "fdb show dev {0}`",
+                    interface.label);
     return interface;
 }
 
@@ -89,9 +94,9 @@ size_t line_capacity(const Interface& interface, Nanos delay)
 
 class Lane {
 public:
-    Lane(const Side& from, const Side& to, Nanos delay)
+    Lane(const Side& from, const Side& to, Nanos delay, size_t batch)
         : in_(*from.port), out_(*to.port), delay_(delay),
-          line_(line_capacity(from.interface, delay)),
+          line_(line_capacity(from.interface, delay)), arrived_(batch), leaving_(batch),
           counts_{.from = from.interface.name, .to = to.interface.name}
     {
     }
@@ -117,7 +122,8 @@ public:
     void pass_on()
     {
         const Nanos time = line_.size() == 0 || delay_ == 0 ? 0 : now();
-        while (ready_ < batch && due() <= time && out_.alloc({}, {&leaving_[ready_], 1}) == 1) {
+        while (ready_ < leaving_.size() && due() <= time &&
+               out_.alloc({}, {&leaving_[ready_], 1}) == 1) {
             const auto frame = line_.front().frame;
             std::ranges::copy(frame, leaving_[ready_].data);
             leaving_[ready_++].length = frame.size();
@@ -152,8 +158,8 @@ private:
     Port& out_;
     Nanos delay_;
     DelayLine line_;
-    std::vector<wirelat_packet> arrived_ = std::vector<wirelat_packet>(batch);
-    std::vector<wirelat_packet> leaving_ = std::vector<wirelat_packet>(batch);
+    std::vector<wirelat_packet> arrived_;
+    std::vector<wirelat_packet> leaving_;
     size_t ready_ = 0;
     Direction counts_;
 };
@@ -190,15 +196,19 @@ void run_forward(const Options& options)
     const Cpus cpus(common, first);
     const Side one(first, common);
     const Side two(other, common);
-    std::array lanes{Lane(one, two, options.forward.delay), Lane(two, one, options.forward.delay)};
+    const size_t batch =
+        std::min<size_t>(common.engine.batch.value_or(default_batch), tx_ring_size / 2);
+    std::array lanes{Lane(one, two, options.forward.delay, batch),
+                     Lane(two, one, options.forward.delay, batch)};
     std::vector<pollfd> poll_set;
     for (const Side* side : {&one, &two})
         std::ranges::copy(side->port->poll_set(), std::back_inserter(poll_set));
     fmt::print(stderr, "forwarding between {} and {}: AF_XDP {} and {} mode\n", first.label,
                other.label, mode_name(one.port->info().mode), mode_name(two.port->info().mode));
 
+    const HostSettings host = read_host_settings(first, common.cpus.empty() ? 0 : common.cpus[0]);
     const auto print_counts = [&] {
-        print(ForwardResult{{lanes[0].counts(), lanes[1].counts()}}, common);
+        print(ForwardResult{{lanes[0].counts(), lanes[1].counts()}, host}, common);
     };
     try {
         carry(lanes, poll_set, common);

@@ -109,6 +109,8 @@ void Pinger::write(Messages drafts)
 
 bool Pinger::exchange()
 {
+    if (&out_ != &in_)
+        out_.tidy();
     const Messages request = draft(1);
     const bool is_fresh = plan_.loopback && !plan_.loopback->preload;
     if (!is_fresh)

@@ -149,6 +149,7 @@ std::string as_json(const SearchResult& result)
               {"wire_bps", bits},
               {"line_rate_share", line_share(bits, result.line_bits)},
               {"sender_limited", result.sender_limited},
+              {"interrupted", result.interrupted},
               {"trials", Json::array()}};
     for (const Trial& trial : result.trials)
         body["trials"].push_back({{"rate", unless_zero(trial.rate)},
@@ -208,7 +209,7 @@ std::string as_json(const ServerResult& result)
 
 std::string as_json(const ForwardResult& result)
 {
-    Json json{{"schema", json_schema}, {"command", "forward"}};
+    Json json{{"schema", json_schema}, {"command", "forward"}, {"host", host_json(result.host)}};
     for (const Direction& way : result.directions)
         json["directions"].push_back({{"from", way.from},
                                       {"to", way.to},

@@ -116,6 +116,7 @@ struct SearchResult {
     std::vector<Trial> trials;
     double best = 0; ///< the highest rate with no loss
     bool sender_limited = false;
+    bool interrupted = false;
 };
 
 struct Candidate {
@@ -182,6 +183,7 @@ struct Direction {
 
 struct ForwardResult {
     std::array<Direction, 2> directions;
+    HostSettings host;
 };
 
 } // namespace wirelat

@@ -150,7 +150,7 @@ std::vector<std::string> summary_of(const StreamResult& result)
             format_count(total.reordered), format_count(result.facts.engine.bad_checksums)));
         if (total.lost != 0)
             lines.push_back(fmt::format(
-                "Dropped here: {} at the NIC, {} at the ring, {} at the socket. Before this host: "
+                "Dropped here: {} at the NIC, {} at the ring, {} at the socket. Elsewhere: "
                 "{}.",
                 format_count(total.nic_drops), format_count(total.ring_drops),
                 format_count(total.socket_drops), signed_count(total.lost_elsewhere())));
@@ -175,6 +175,8 @@ std::vector<std::string> summary_of(const StreamResult& result)
 
 std::vector<std::string> summary_of(const SearchResult& result)
 {
+    if (result.interrupted)
+        return {"The search was interrupted."};
     if (result.best == 0)
         return {"Every rate that was tried lost messages."};
     const double bits = 8 * result.best * result.wire_bytes;

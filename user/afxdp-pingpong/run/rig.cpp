@@ -31,9 +31,9 @@ void apply(const NicOptions& options, Changes& changes)
 
 Rig::Rig(const CommonOptions& common)
     : options(common), interface(find_interface(common.engine.plan.interface)),
-      cpus(common, interface), wire(wire_of(interface, common.engine)), changes_(interface),
-      engines(open()),
-      host_(read_host_settings(interface, cpus.workers().empty() ? 0 : cpus.workers()[0]))
+      nic(nic_beneath(interface)), cpus(common, nic), wire(wire_of(interface, common.engine)),
+      changes_(nic), engines(open()),
+      host_(read_host_settings(nic, cpus.workers().empty() ? 0 : cpus.workers()[0]))
 {
 }
 
@@ -46,7 +46,7 @@ Engines Rig::open()
 
     // Kernel sockets divide the flows among themselves, wherever they arrive.
     if (!engine.peer && !engine.is_on_sockets() && cpus.threads() > 1 &&
-        cpus.threads() <= query_nic(interface).rx_queues)
+        cpus.threads() <= query_nic(nic).rx_queues)
         steering_ = spread_flows(changes_, options.port, cpus.threads());
 
     if (interface.carrier)

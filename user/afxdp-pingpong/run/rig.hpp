@@ -39,6 +39,7 @@ public:
 
     const CommonOptions options;
     const Interface interface;
+    const Interface nic; ///< the same, unless that is a VLAN
     const Cpus cpus;
     const Wire wire;
 

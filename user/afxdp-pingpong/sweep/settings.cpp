@@ -150,8 +150,8 @@ std::string command_for(const Options& options, const CommonOptions& common)
         shell_word(common.engine.plan.interface), to_text(traffic.peer.value_or(Address{})));
     if (common.port != CommonOptions().port)
         command += fmt::format(" --port {}", common.port);
-    if (!traffic.sizes.empty())
-        command += " -s " + size_text(traffic.sizes[0]);
+    if (!traffic.sizes.empty() || common.engine.kind == EngineKind::tcp)
+        command += " -s " + size_text(traffic.sizes.empty() ? default_sizes : traffic.sizes[0]);
     if (!traffic.rates.empty())
         command += " --rate " + rate_text(traffic.rates[0]);
     if (traffic.shape.poisson)

@@ -208,10 +208,10 @@ void run_sweep(const Options& options)
     fmt::print(stderr, "sweeping the settings for {}\n", subject);
 
     constexpr std::array goals{"p50", "p99", "p99.9", "pps"};
-    SweepResult result = Sweep(options).run(interface);
+    SweepResult result = Sweep(options).run(nic_beneath(interface));
     result.subject = subject;
     result.goal = goals.at(static_cast<size_t>(options.sweep.goal));
-    result.host = read_host_settings(interface, 0);
+    result.host = read_host_settings(nic_beneath(interface), 0);
     output.publish(result);
     if (result.command.empty() && !stop_requested())
         throw Error(EIO, "every setting failed in the final; check the peer and the link");

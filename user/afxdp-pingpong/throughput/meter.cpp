@@ -40,10 +40,17 @@ void combine(Interval& one, const Interval& other, Change change)
         one.interrupts = change(one.interrupts.value_or(0), *other.interrupts);
 }
 
+/// Until a stream has begun, what the NIC drops is none of it.
+bool is_quiet(const Interval& interval, const Interval& so_far)
+{
+    return interval.messages == 0 && interval.lost == 0 && interval.ring_drops == 0 &&
+           interval.socket_drops == 0 && (interval.nic_drops == 0 || so_far.messages == 0);
+}
+
 } // namespace
 
 Meter::Meter(const Rig& rig, Nanos interval, bool receives)
-    : rig_(rig), nic_(query_nic(rig.interface)), period_(interval), gauges_(rig.engines.size()),
+    : rig_(rig), nic_(query_nic(rig.nic)), period_(interval), gauges_(rig.engines.size()),
       result_{.receives = receives, .line_bits = rig.wire.line_bits()}
 {
     previous_ = read().totals;
@@ -81,7 +88,7 @@ Meter::Reading Meter::read() const
 
     // An interface that is gone keeps its last counts.
     try {
-        const Drops drops = find_interface(rig_.interface.index).drops;
+        const Drops drops = find_interface(rig_.nic.index).drops;
         totals.nic_drops = result_.receives ? drops.rx_nic : drops.tx;
     } catch (const Error&) {
         totals.nic_drops = previous_.nic_drops;
@@ -127,7 +134,7 @@ void Meter::close_interval(const Reading& reading, Nanos end)
     interval.start = std::exchange(closed_until_, end);
     interval.length = end - interval.start;
     keep(interval);
-    if (interval.messages == 0 && interval.lost == 0)
+    if (is_quiet(interval, result_.total))
         return;
 
     FILE* stream = rig_.options.json ? stderr : stdout;
@@ -170,7 +177,7 @@ StreamResult Meter::finish()
         Interval sliver = reading.totals;
         combine(sliver, previous_, std::minus());
         combine(kept.back(), sliver, std::plus());
-        if (sliver.messages != 0 || sliver.lost != 0)
+        if (!is_quiet(sliver, result_.total))
             combine(result_.total, sliver, std::plus());
     } else {
         close_interval(reading, length);

@@ -86,7 +86,10 @@ SearchResult find_max(const Rig& rig, SendPlan plan, const Load& shape)
             result.sender_limited = result.sender_limited && trial.received == trial.sent;
             if (trial.received != trial.sent || stop_requested())
                 return false;
-            if (trial.per_second(trial.sent) >= 0.99 * trial.rate)
+            const double chance =
+                plan.load.poisson ? 4 * std::sqrt(static_cast<double>(plan.load.burst * trial.sent))
+                                  : 0;
+            if (trial.per_second(trial.sent + std::llround(chance)) >= 0.99 * trial.rate)
                 return true;
         }
         result.sender_limited = true;
@@ -104,6 +107,7 @@ SearchResult find_max(const Rig& rig, SendPlan plan, const Load& shape)
         search.learn(*rate, passes());
     }
     result.best = search.best();
+    result.interrupted = stop_requested();
     result.facts = rig.facts();
     return result;
 }
@@ -145,6 +149,10 @@ void run_send(const Options& options)
     }
 
     set_limits(plan, options);
+    if (const auto gaps = plan.load.gaps;
+        !gaps.empty() && gaps.back() == 0 && plan.count > gaps.size())
+        throw Error(EINVAL,
+                    "the capture spans no time, so repeating it would be a flood; give a --rate");
     std::exception_ptr failure;
     StreamResult result = stream(rig, plan, options.stream.interval, failure);
     result.subject = subject;

@@ -39,6 +39,7 @@ void Sender::run(const SendPlan& whole, Nanos start, Gauge& gauge)
 {
     // Being a moment behind at the end does not cut a paced stream short.
     constexpr Nanos grace = 50 * millisecond;
+    constexpr Nanos longest_stall = 10 * second;
     constexpr size_t most_paced = 128;
 
     const SendPlan plan = share_of(whole);
@@ -48,6 +49,7 @@ void Sender::run(const SendPlan& whole, Nanos start, Gauge& gauge)
     const double stagger = plan.load.per_second > 0 ? thread_ / whole.load.per_second * second : 0;
     Schedule schedule(plan.load, start + std::llround(stagger), thread_);
     Traffic traffic{.flows = sent_.size(), .first = start};
+    Nanos stuck_since = never;
 
     while (traffic.messages < plan.count && schedule.next() < end && !stop_requested()) {
         const Nanos time = now();
@@ -60,12 +62,20 @@ void Sender::run(const SendPlan& whole, Nanos start, Gauge& gauge)
             idle_until(schedule.next(), time);
             continue;
         }
-        for (size_t sent = send_batch(plan, most, traffic); paced && sent != 0; sent--)
+        const size_t sent = send_batch(plan, most, traffic);
+        for (size_t index = 0; paced && index < sent; index++)
             schedule.advance();
+        stuck_since = sent != 0 ? never : std::min(stuck_since, time);
+        traffic.last = time;
+        if (time - longest_stall > stuck_since)
+            throw Error(ETIMEDOUT, "{}: nothing has left for {}; check the link and the sink",
+                        rig_.interface.label, format_duration(longest_stall));
         gauge.show(traffic);
     }
 
     // At a rate, the last message has the time until the next would be due.
+    traffic.last = now();
+    gauge.show(traffic);
     engine_.flush();
     traffic.last = std::max(now(), std::min(schedule.next(), end));
     gauge.show(traffic);
@@ -107,6 +117,8 @@ size_t Sender::send_batch(const SendPlan& plan, size_t most, Traffic& traffic)
 
 void Sender::idle_until(Nanos due, Nanos time) const
 {
+    engine_.tidy();
+
     // A sleep may overrun, so the last stretch is spun.
     const wirelat_wait wait = rig_.options.engine.plan.wait;
     const Nanos margin = wait == WIRELAT_WAIT_SLEEP ? 0 : 200 * microsecond;

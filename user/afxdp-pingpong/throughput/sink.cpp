@@ -78,7 +78,9 @@ private:
         size_t requests = 0;
         for (Message& message : messages) {
             const sockperf::Header header = sockperf::read_header(bytes_of(message));
-            const bool is_request = header.kind == sockperf::Kind::request;
+            // No reply can come from a group.
+            const bool is_request = header.kind == sockperf::Kind::request &&
+                                    !is_multicast(to_address(message.path.local_address));
             if (is_request && sockperf::is_query(bytes_of(message))) {
                 show();
                 sockperf::answer_query(bytes_of(message), received());

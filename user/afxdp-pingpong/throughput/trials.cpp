@@ -2,6 +2,22 @@
 #include "user/afxdp-pingpong/throughput/trials.hpp"
 
 namespace wirelat {
+namespace {
+
+std::optional<uint64_t> find_answer(Messages replies, uint64_t first_query, const Peer& peer)
+{
+    for (const Message& reply : replies) {
+        if (sockperf::read_header(bytes_of(reply)).sequence < first_query)
+            continue;
+        if (const auto count = sockperf::read_answer(bytes_of(reply)))
+            return count;
+        throw Error(EPROTO, "{} does not say what it received; run `afxdp-pingpong sink` there",
+                    to_text(peer.address, peer.port));
+    }
+    return std::nullopt;
+}
+
+} // namespace
 
 Trials::Trials(const Rig& rig) : rig_(rig)
 {
@@ -22,17 +38,11 @@ uint64_t Trials::ask()
             sockperf::write_query(bytes_of(query[0]), ++queries_);
             engine.send(query, 0);
         }
-        for (const Nanos until = now() + patience; now() < until;) {
-            for (const Message& reply : engine.receive(patience / 10)) {
-                if (sockperf::read_header(bytes_of(reply)).sequence < first_query)
-                    continue;
-                if (const auto count = sockperf::read_answer(bytes_of(reply)))
+        // The NIC may put the answer in any thread's queue.
+        for (const Nanos until = now() + patience; now() < until;)
+            for (const auto& reader : rig_.engines)
+                if (const auto count = find_answer(reader->receive(millisecond), first_query, peer))
                     return *count;
-                throw Error(EPROTO,
-                            "{} does not say what it received; run `afxdp-pingpong sink` there",
-                            to_text(peer.address, peer.port));
-            }
-        }
     }
     throw Error(ETIMEDOUT,
                 "{} does not answer; check that `afxdp-pingpong sink` runs there on that port",

@@ -9,8 +9,11 @@
 namespace wirelat {
 namespace {
 
-/// A flow that starts again from 1 after this long is a new run from the same port.
-constexpr Nanos pause_between_runs = 500 * millisecond;
+/// A flow that goes back near its start after this long is a new run from the same port.
+constexpr Nanos pause_between_runs = 5 * millisecond;
+
+/// A short run is told from a late duplicate only by a pause like this.
+constexpr Nanos long_pause = 500 * millisecond;
 
 /// No run loses this many in a row, so such a jump is another run too. It keeps the sum in range.
 constexpr uint64_t longest_gap = uint64_t{1} << 40;
@@ -44,7 +47,14 @@ void Sequences::begin(Flow& flow, uint64_t sequence, Nanos time)
         unsettled_.push_back(&flow);
     flow.first = flow.lowest = flow.highest = sequence;
     flow.first_time = time;
+    flow.missing = 0;
     flow.seen.reset().set(sequence % window);
+}
+
+void Sequences::add_missing(Flow& flow, uint64_t count)
+{
+    flow.missing += count;
+    counts_.lost += static_cast<int64_t>(count);
 }
 
 void Sequences::add_unexpected(uint64_t sequence, Nanos time)
@@ -57,15 +67,20 @@ void Sequences::add_unexpected(uint64_t sequence, Nanos time)
     Flow& flow = *current_;
     const Nanos quiet = time - std::exchange(flow.last_time, time);
     const uint64_t distance = std::max(sequence, flow.highest) - std::min(sequence, flow.highest);
-    if (flow.highest == 0 || distance > longest_gap ||
-        (sequence == 1 && flow.lowest == 1 && quiet >= pause_between_runs)) {
+    const bool starts_again =
+        quiet >= pause_between_runs && sequence <= window && 2 * sequence < flow.highest &&
+        (distance >= window || (flow.seen[sequence % window] && quiet >= long_pause));
+    if (flow.highest == 0 || distance > longest_gap) {
         begin(flow, sequence, time);
+    } else if (starts_again) {
+        begin(flow, sequence, time);
+        add_missing(flow, std::exchange(flow.lowest, 1) - 1);
     } else if (sequence > flow.highest) {
         for (uint64_t step = 1; step < std::min(distance, window + 1); step++)
             flow.seen.reset((flow.highest + step) % window);
         flow.seen.set(sequence % window);
         flow.highest = sequence;
-        counts_.lost += static_cast<int64_t>(distance - 1);
+        add_missing(flow, distance - 1);
     } else if (distance < window && flow.seen[sequence % window]) {
         counts_.duplicate++;
     } else {
@@ -73,8 +88,11 @@ void Sequences::add_unexpected(uint64_t sequence, Nanos time)
             flow.seen.set(sequence % window);
         counts_.reordered++;
         if (sequence < flow.lowest)
-            counts_.lost += static_cast<int64_t>(std::exchange(flow.lowest, sequence) - sequence);
-        counts_.lost = std::max<int64_t>(counts_.lost - 1, 0);
+            add_missing(flow, std::exchange(flow.lowest, sequence) - sequence);
+        if (flow.missing != 0) {
+            flow.missing--;
+            counts_.lost--;
+        }
     }
 }
 
@@ -90,7 +108,7 @@ void Sequences::settle(Nanos time)
         const auto before = static_cast<double>(flow->first - 1) * pace;
         if (flow->highest != flow->first && flow->lowest < longest_gap &&
             before < static_cast<double>(flow->first_time - listening_since_))
-            counts_.lost += static_cast<int64_t>(std::exchange(flow->lowest, 1) - 1);
+            add_missing(*flow, std::exchange(flow->lowest, 1) - 1);
         return true;
     });
 }

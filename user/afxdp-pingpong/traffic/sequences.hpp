@@ -53,6 +53,7 @@ private:
         uint64_t highest = 0;
         uint64_t lowest = 0; ///< gaps count from here on
         uint64_t first = 0;
+        uint64_t missing = 0;
         Nanos first_time = 0;
         Nanos last_time = 0;
         std::bitset<window> seen;
@@ -60,6 +61,7 @@ private:
 
     Flow* find(const Address& source, uint16_t port);
     void add_unexpected(uint64_t sequence, Nanos time);
+    void add_missing(Flow& flow, uint64_t count);
     void begin(Flow& flow, uint64_t sequence, Nanos time);
 
     Nanos listening_since_;
