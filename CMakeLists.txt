@@ -17,6 +17,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Line tables serve a profile, and the rest would take a quarter of the build. Debug has it all.
+add_compile_options($<$<CONFIG:RelWithDebInfo>:-g1>)
 add_compile_definitions(WIRELAT_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -32,7 +34,7 @@ include(cmake/Bpf.cmake)
 
 # For sources that run once, where optimising the libraries' templates would take most of the build.
 function(wirelat_unoptimised)
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
 endfunction()
 
 add_subdirectory(bpf)

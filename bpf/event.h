@@ -82,6 +82,7 @@ struct wl_event {
 		__u64 entered;
 		__u64 socket; /* KICK, AF_XDP SEND: inode number */
 		__u64 ring; /* POSTED, DOORBELL: the same for both */
+		__u64 queue; /* ARRIVAL: the NIC's plus 1, or 0 if unknown */
 	};
 	struct wl_message message;
 	__u32 pid;

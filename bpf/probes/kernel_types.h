@@ -326,6 +326,7 @@ struct xdp_sock {
 	struct xsk_queue *rx;
 	struct net_device *dev;
 	struct xsk_buff_pool *pool;
+	__u16 queue_id;
 };
 
 #pragma clang attribute pop

@@ -101,6 +101,7 @@ static __always_inline int receive_skb(const struct sk_buff *skb)
 	if (!cpu || skb->skb_iif || !is_nic(skb->dev, &walk.event.message.flow))
 		return 0;
 
+	walk.event.queue = skb->queue_mapping;
 	find_interrupt(cpu, skb->dev, &walk.event);
 	locate_in_skb(skb, INCOMING, &walk.packet);
 	count = read_packet(&walk.packet, INCOMING, true, &walk.event.message);
@@ -266,6 +267,7 @@ int BPF_PROG(xdp_receive, const struct net_device *dev, const void *program,
 		return 0;
 
 	cpu->has_arrivals = true;
+	event.queue = PEEK(struct xdp_sock, target, queue_id) + 1;
 	emit_now(WL_EVENT_ARRIVAL, &event);
 	return 0;
 }

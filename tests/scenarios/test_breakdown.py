@@ -19,7 +19,7 @@ from jobs import (
     start_server,
     stopping,
 )
-from testbed import IN_VM, run, wait_until
+from testbed import IN_VM, open_testbed, run, wait_until
 
 from .checks import assert_clean, assert_fails, assert_ordinary_traffic
 from .tracing import SOCKET_ECHO, connect, exchange, median, query, start_echo
@@ -298,3 +298,32 @@ def test_a_full_disk_keeps_what_was_written(lab, tmp_path):
     assert "status 1" in recorder.stdout
     assert "the disk is full" in recorder.stderr
     assert report(tmp_path / "a.db")["exchanges"] >= 1000
+
+
+@pytest.mark.parametrize("engine", ["xsk", "udp"])
+def test_a_recording_says_where_each_message_came_in(tmp_path, engine):
+    with (
+        open_testbed(queues=2) as lab,
+        recording(lab, tmp_path, *EVERY_MESSAGE) as files,
+        stopping(start_server(lab, "--engine", engine)),
+    ):
+        lab.a.run(
+            "afxdp-pingpong",
+            "send",
+            "-i",
+            "eth0",
+            lab.b.address,
+            "--engine",
+            "xsk",
+            "--cpu",
+            "1,0",
+            "-c",
+            100,
+            "--rate",
+            "1k",
+        )
+
+    # A veth receives on the queue and the CPU that sent.
+    places = set(query(files[1], "SELECT nic_queue, nic_cpu, reader_cpu FROM receives"))
+    reader = jobs.SERVER_CPU if engine == "udp" else -1
+    assert places == {(0, 1, reader), (1, 0, reader)}

@@ -16,5 +16,5 @@ add_executable(unit-tests
     test_timing.cpp
     test_verdict.cpp)
 target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")
+target_compile_options(unit-tests PRIVATE -O0)
 catch_discover_tests(unit-tests TEST_PREFIX unit.)

@@ -25,6 +25,8 @@ struct Fate {
     uint32_t size = 100;
     uint16_t client_port = 2000;
     wl_quality interrupt = WL_EXACT; ///< the server's
+    int16_t cpu = 0;
+    int16_t queue = 0;
     bool is_lost = false;
     std::array<std::optional<SlowMessage>, steps.size()> slow;
 };
@@ -84,7 +86,9 @@ private:
             time += sends ? 0 : times[fabric_stage] / 2 + in_host;
             host.size = step < 2 ? fate.size : 100;
             host.note(sends, static_cast<uint32_t>(2 * fate.number) + 1 + step / 2, time, own,
-                      {.quality = step == 1 ? fate.interrupt : WL_EXACT});
+                      {.quality = step == 1 ? fate.interrupt : WL_EXACT,
+                       .cpu = step == 1 ? fate.cpu : int16_t{0},
+                       .queue = step == 1 ? fate.queue : int16_t{0}});
             if (const auto& slow = fate.slow[step])
                 host.explain(*slow);
             time += sends ? in_host : times[app_stage];
@@ -289,6 +293,8 @@ TEST_CASE("two peaks are told apart only by what really differs")
          "carry 1,400 bytes or more from the client"},
         {[](Fate& fate) { fate.interrupt = WL_ABSENT; },
          "reach the server by a poll and not an interrupt"},
+        {[](Fate& fate) { fate.cpu = 2 + fate.number % 2; }, "come in on the server's CPU 2 or 3"},
+        {[](Fate& fate) { fate.queue = 5; }, "come in on the server's queue 5"},
         {[](Fate& fate) { fate.client_port = 7; },
          "belong to name 198.18.0.1:7 -> name 198.18.0.2:60000 (UDP)"},
         {[](Fate& fate) { fate.size += fate.number % 2; }, ""},

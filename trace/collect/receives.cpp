@@ -60,13 +60,15 @@ void Receives::on_arrival(const wl_event& event)
     const Nanos seen = as_time(event.time);
     const Nanos interrupt = event.since == 0 ? seen : as_time(event.since);
     const auto quality = static_cast<wl_quality>(event.quality);
-    const Arrival arrival{
-        .packet = event.message,
-        .flags = event.flags,
-        .stamp = {.quality = quality, .late = quality == WL_BOUNDED ? seen - interrupt : 0},
-        .interrupt = interrupt,
-        .seen = seen,
-        .cpu = event.cpu};
+    const Arrival arrival{.packet = event.message,
+                          .flags = event.flags,
+                          .stamp = {.quality = quality,
+                                    .late = quality == WL_BOUNDED ? seen - interrupt : 0,
+                                    .cpu = static_cast<int16_t>(event.cpu),
+                                    .queue = static_cast<int16_t>(event.queue - 1)},
+                          .interrupt = interrupt,
+                          .seen = seen,
+                          .cpu = event.cpu};
 
     const Name name = name_of(event.message);
     if (!name.is_tcp) {
@@ -203,6 +205,8 @@ void Receives::store(const Arrival& arrival, const wl_event& call)
     Message message = flows_.begin_message(arrival.packet, arrival.flags, returned, false);
     message.flow = flows_.id_of(arrival.packet, call.flags, call.pid);
     message.nic = arrival.stamp;
+    if ((call.flags & WL_FLAG_AF_XDP) == 0)
+        message.reader_cpu = static_cast<int16_t>(call.cpu);
 
     std::array<__u64, WL_STAGES> stages{};
     wl_split_receive(arrival.interrupt, arrival.seen, arrival.readable, &call, stages.data());

@@ -78,10 +78,11 @@ bool RecordingReader::Cursor::next(Message& message)
     }
 
     message.nic.reset();
+    select_.read(message.reader_cpu);
     if (!select_.next_is_null()) {
         NicStamp& nic = message.nic.emplace();
         unsigned quality = 0;
-        select_.read(quality, nic.early, nic.late);
+        select_.read(quality, nic.early, nic.late, nic.cpu, nic.queue);
         bound(longest_stage, nic.early, nic.late);
         nic.quality = static_cast<wl_quality>(std::min<unsigned>(quality, WL_ABSENT));
     }
@@ -101,6 +102,9 @@ RecordingReader::RecordingReader(const std::string& path) : database_(regular_fi
     check_format();
     read_session();
     read_slow_rule();
+    has_places_ =
+        sqlite3_table_column_metadata(database_.get(), nullptr, "messages", "reader_cpu", nullptr,
+                                      nullptr, nullptr, nullptr, nullptr) == SQLITE_OK;
     read_flows();
     read_accounts();
     database_.execute("ROLLBACK");
@@ -211,8 +215,10 @@ RecordingReader::Cursor RecordingReader::messages(uint64_t one_in) const
         database_,
         fmt::format("SELECT id, flow, flags, key, length, size, ip_id, after, call_ns,"
                     " stage1_ns, stage2_ns, stage3_ns, stage4_ns, stage5_ns,"
-                    " nic_quality, nic_early_ns, nic_late_ns"
+                    " {}, nic_quality, nic_early_ns, nic_late_ns, {}"
                     " FROM messages WHERE id > ? {} ORDER BY id LIMIT {}",
+                    has_places_ ? "reader_cpu" : "-1",
+                    has_places_ ? "nic_cpu, nic_queue" : "-1, -1",
                     one_in == 1 ? "" : fmt::format("AND (key + length + ip_id) % {} = 0", one_in),
                     rows_a_page / one_in + 1));
     select.bind(0);

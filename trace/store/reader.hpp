@@ -68,6 +68,7 @@ private:
     std::vector<SampleStep> samples_;
     std::vector<Flow> flows_;
     Accounts accounts_;
+    bool has_places_ = false; ///< the columns of CPUs and queues
     mutable std::atomic<bool> is_damaged_ = false;
 };
 

@@ -67,6 +67,8 @@ struct NicStamp {
     wl_quality quality = WL_ABSENT;
     Nanos early = 0;
     Nanos late = 0;
+    int16_t cpu = -1; ///< where a received packet came in; -1 if unknown
+    int16_t queue = -1;
 };
 
 // What Message::stages holds. They add up to the time between the call and the NIC stamp.
@@ -109,6 +111,7 @@ struct Message {
     uint32_t length = 0;
     uint32_t size = 0; ///< the bytes of the whole datagram or send
     uint16_t ip_id = 0;
+    int16_t reader_cpu = -1; ///< where a receive returned
     uint32_t after = 0;
     Nanos call = 0;              ///< the send was entered, or the receive returned
     std::optional<NicStamp> nic; ///< none if a sent message was never seen to leave

@@ -24,7 +24,8 @@ CREATE TABLE messages (
     id INTEGER PRIMARY KEY, flow INTEGER REFERENCES flows, flags INTEGER, key INTEGER,
     length INTEGER, size INTEGER, ip_id INTEGER, after INTEGER, call_ns INTEGER,
     stage1_ns INTEGER, stage2_ns INTEGER, stage3_ns INTEGER, stage4_ns INTEGER, stage5_ns INTEGER,
-    nic_quality INTEGER, nic_early_ns INTEGER, nic_late_ns INTEGER);
+    nic_quality INTEGER, nic_early_ns INTEGER, nic_late_ns INTEGER,
+    nic_cpu INTEGER, nic_queue INTEGER, reader_cpu INTEGER);
 CREATE TABLE slow_rule (threshold_ns INTEGER, every_message INTEGER);
 CREATE TABLE slow_messages (
     id INTEGER PRIMARY KEY, flow INTEGER REFERENCES flows, sent INTEGER, size INTEGER,
@@ -42,7 +43,8 @@ CREATE VIEW sends AS SELECT
 CREATE VIEW receives AS SELECT
     id, flow, size, call_ns - stage1_ns - stage2_ns - stage3_ns - stage4_ns - stage5_ns AS interrupt_ns,
     stage1_ns AS to_poll_ns, stage2_ns AS stack_ns, stage3_ns AS socket_queue_ns,
-    stage4_ns AS wake_up_ns, stage5_ns AS copy_ns, call_ns, nic_quality, nic_early_ns, nic_late_ns
+    stage4_ns AS wake_up_ns, stage5_ns AS copy_ns, call_ns, nic_quality, nic_early_ns, nic_late_ns,
+    nic_cpu, nic_queue, reader_cpu
     FROM messages WHERE NOT flags & 1;
 )";
 
@@ -83,7 +85,7 @@ std::string insert_messages(size_t rows)
     // OR FAIL spares SQLite the journal that undoing half a statement would need.
     std::string sql = "INSERT OR FAIL INTO messages VALUES ";
     for (size_t row = 0; row < rows; row++)
-        sql += "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?),";
+        sql += "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?),";
     sql.pop_back();
     return sql;
 }
@@ -95,9 +97,10 @@ void bind_message(Statement& insert, const Message& message)
     for (const Nanos stage : message.stages)
         insert.bind(stage);
     if (const auto& nic = message.nic)
-        insert.bind(static_cast<int>(nic->quality), nic->early, nic->late);
+        insert.bind(static_cast<int>(nic->quality), nic->early, nic->late, nic->cpu, nic->queue);
     else
-        insert.bind(nullptr, nullptr, nullptr);
+        insert.bind(nullptr, nullptr, nullptr, -1, -1);
+    insert.bind(message.reader_cpu);
 }
 
 } // namespace

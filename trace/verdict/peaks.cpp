@@ -167,6 +167,17 @@ void try_receiver(const Comparison& peaks, size_t step, std::vector<Separator>& 
                                                   polled[0] != 0 ? "a poll and not an interrupt"
                                                                  : "an interrupt and not a poll")});
 
+    for (const auto& [place, key, words] :
+         {std::tuple(&Passage::queue, "queue", "come in on the {}'s queue {}"),
+          std::tuple(&Passage::nic_cpu, "cpu", "come in on the {}'s CPU {}"),
+          std::tuple(&Passage::reader_cpu, "reader_cpu", "are read on the {}'s CPU {}")}) {
+        const auto places = peaks.values_of_slower(
+            [&, field = place](const Trip& trip) { return passage(trip).*field; });
+        if (!places.empty() && places[0] >= 0)
+            found.push_back(
+                {key, fmt::format(fmt::runtime(words), host, fmt::join(places, " or "))});
+    }
+
     const auto woken = peaks.values_of_slower([&](const Trip& trip) {
         return trip.times.in_stage[steps[step].first_stage + receive_stage::wake_up] != 0;
     });

@@ -10,8 +10,9 @@ namespace {
 
 Passage passage_of(const Message& message, size_t recording)
 {
-    return {message.call, static_cast<uint32_t>(recording),
-            message.nic.value_or(NicStamp{}).quality};
+    const NicStamp nic = message.nic.value_or(NicStamp{});
+    return {message.call,      static_cast<uint32_t>(recording), nic.quality, nic.cpu, nic.queue,
+            message.reader_cpu};
 }
 
 Passage first_passage(const Trip& trip)

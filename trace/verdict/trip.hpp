@@ -15,6 +15,9 @@ struct Passage {
     Nanos call = 0; ///< on that host's clock
     uint32_t recording = 0;
     wl_quality quality = WL_ABSENT;
+    int16_t nic_cpu = -1;
+    int16_t queue = -1;
+    int16_t reader_cpu = -1;
 };
 
 /// The four passages of a round trip, in order, and where each one's stages lie in `stages`.

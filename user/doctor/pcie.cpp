@@ -118,13 +118,14 @@ void check_links(Checks& checks, const Path& path)
     for (size_t lower = 1; lower < path.size(); lower += 2) {
         const auto current = path[lower].link("current");
         const auto device = path[lower].link("max");
-        const auto slot = path[lower - 1].link("max");
-        if (!current || !device || !slot)
+        const auto port = path[lower - 1].link("max");
+        if (!current || !device || (!port && current->is_below(*device)))
             return;
 
         const std::string name = path[lower].name();
-        const Lanes possible{std::min(device->transfers, slot->transfers),
-                             std::min(device->width, slot->width)};
+        const Lanes slot = port.value_or(*device);
+        const Lanes possible{std::min(device->transfers, slot.transfers),
+                             std::min(device->width, slot.width)};
         if (current->is_below(possible)) {
             check
                 .is(Status::warn, "{} runs at {}, though it and its port can do {}", name,
@@ -136,7 +137,7 @@ void check_links(Checks& checks, const Path& path)
         if (current->is_below(*device)) {
             check
                 .is(Status::warn, "{} can do {}, but its port {} only {}", name, device->text(),
-                    path[lower - 1].name(), slot->text())
+                    path[lower - 1].name(), slot.text())
                 .fix("Move the card to a slot of {}", device->text());
             return;
         }
