@@ -28,7 +28,7 @@ groups:
 
       - alert: WirelatQueueDrops
         expr: |
-          rate(wirelat_dropped_packets_total{reason=~"SOCKET_RCVBUFF|SOCKET_BACKLOG|CPU_BACKLOG|QDISC_DROP|FULL_RING"}[5m]) > 1
+          rate(wirelat_dropped_packets_total{reason=~"SOCKET_RCVBUFF|SOCKET_BACKLOG|CPU_BACKLOG|QDISC_.*|FQ_.*|FULL_RING"}[5m]) > 1
         for: 10m
         labels:
           severity: warning

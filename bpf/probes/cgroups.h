@@ -30,7 +30,8 @@ static __always_inline void keep_cgroup_name(__u64 key,
 {
 	struct cgroup_name *name;
 
-	if (bpf_map_update_elem(&cgroup_names, &key, &no_name, BPF_NOEXIST))
+	if (bpf_map_lookup_elem(&cgroup_names, &key) ||
+	    bpf_map_update_elem(&cgroup_names, &key, &no_name, BPF_NOEXIST))
 		return;
 
 	name = bpf_map_lookup_elem(&cgroup_names, &key);

@@ -220,20 +220,32 @@ int BPF_PROG(tcp_segment, struct sock *sk, const struct sk_buff *skb)
 	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sk);
 	const struct tcp_skb_cb *segment;
 	struct wl_event event = {};
+	bool is_old;
+	__u32 end;
 
-	if (!tcp || !tcp->out_of_order_queue.rb_node)
+	if (!tcp)
 		return 0;
 
 	segment = (const void *)skb->cb;
 	event.message.key = BPF_CORE_READ(segment, seq);
-	if ((__s32)(event.message.key - tcp->rcv_nxt) <= 0 &&
-	    (__s32)(BPF_CORE_READ(segment, end_seq) - tcp->rcv_nxt) > 0 &&
-	    read_sock(sk, &event.message)) {
-		if (config.records)
-			emit_now(WL_EVENT_HOLE_FILLED, &event);
-		read_peer(sk, &event.message.flow);
+	if ((__s32)(event.message.key - tcp->rcv_nxt) > 0)
+		return 0;
+
+	end = BPF_CORE_READ(segment, end_seq);
+	is_old = (__s32)(end - tcp->rcv_nxt) <= 0;
+	if (is_old ? end == event.message.key :
+		     !tcp->out_of_order_queue.rb_node)
+		return 0;
+	if (!read_sock(sk, &event.message))
+		return 0;
+
+	if (config.records && !is_old)
+		emit_now(WL_EVENT_HOLE_FILLED, &event);
+	read_peer(sk, &event.message.flow);
+	if (is_old)
+		forget_duplicate(&event.message);
+	else
 		time_hole_filled(&event.message);
-	}
 	return 0;
 }
 

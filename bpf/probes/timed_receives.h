@@ -202,6 +202,23 @@ static __always_inline void time_hole_filled(const struct wl_message *filler)
 		 &walk, 0);
 }
 
+/* TCP has these bytes already, so their second coming says nothing of the first. */
+static __always_inline void forget_duplicate(const struct wl_message *copy)
+{
+	struct connection *connection = connection_of_socket(&copy->flow);
+	struct unread *newest;
+
+	if (!connection)
+		return;
+
+	newest = unread_at(
+		wl_find_slot(ARRIVALS,
+			     queue_tag(connection,
+				       connection->pushed[INCOMING] - 1)));
+	if (newest && newest->key == copy->key)
+		newest->length = 0;
+}
+
 /* A freed slot keeps its contents until it is claimed again. */
 static long read_unread_segment(__u32 index, struct segment_walk *walk)
 {
@@ -321,8 +338,7 @@ static __always_inline void time_receive(const struct wl_event *call,
 
 	release_message(thread);
 	if (!wl_take_arrival(call, timeline)) {
-		if (config.timing.times_all)
-			skip(WL_SKIP_UNTIMED);
+		count_untimed();
 		return;
 	}
 

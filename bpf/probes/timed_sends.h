@@ -17,6 +17,7 @@ struct departure {
 	__u64 woken;
 	__u64 returned;
 	__u32 key;
+	__u32 twins; /* identical datagrams in the qdisc; none of them is timed */
 };
 
 struct {
@@ -74,6 +75,7 @@ begin_departure(const struct wl_event *event, __u64 entered)
 	departure->queued = event->time;
 	departure->posted = 0;
 	departure->key = packet->key;
+	departure->twins = 0;
 	return departure;
 }
 
@@ -107,6 +109,14 @@ __noinline int wl_time_queued_datagram(const struct wl_event *event,
 	if (is_posted) {
 		begin_timeline(&cpu->sending, event, event->entered);
 		end_timeline(&cpu->sending, NULL);
+		return 0;
+	}
+
+	departure = departure_at(
+		wl_find_slot(DEPARTURES,
+			     packet_tag(&event->message, event->message.key)));
+	if (departure && event->time - departure->queued <= HORIZON_NS) {
+		departure->twins = departure->twins ? departure->twins + 1 : 2;
 		return 0;
 	}
 
@@ -252,13 +262,14 @@ __noinline int wl_time_queued_segment(const struct wl_event *event,
 		held = wl_time_in_send_buffer(entered, thread->runnable,
 					      event->time, event->time);
 	} else {
-		if (config.timing.times_all && !config.scope.pid &&
-		    !config.scope.by_cgroup)
-			skip(WL_SKIP_UNTIMED);
+		if (!config.scope.pid && !config.scope.by_cgroup)
+			count_untimed();
 		return 0;
 	}
-	if (event->time - entered > HORIZON_NS)
+	if (event->time - entered > HORIZON_NS) {
+		count_untimed();
 		return 0;
+	}
 
 	departure = begin_departure(event, entered);
 	if (!departure)
@@ -290,9 +301,17 @@ __noinline int wl_time_posted(const struct wl_event *event)
 	packet = &event->message;
 	slot = wl_find_slot(DEPARTURES, packet_tag(packet, packet->key));
 	departure = departure_at(slot);
-	if (!departure || departure->posted ||
-	    event->time - departure->queued > HORIZON_NS)
+	if (!departure || departure->posted)
 		return 0;
+
+	if (departure->twins || event->time - departure->queued > HORIZON_NS) {
+		count_untimed();
+		if (departure->twins <= 1)
+			rank_slot(DEPARTURES, slot, 0);
+		else
+			departure->twins--;
+		return 0;
+	}
 
 	timeline = &departure->timeline;
 	timeline->stages[WL_SEND_QDISC] = event->time - departure->queued;

@@ -26,16 +26,26 @@ static __always_inline void read_owner(struct thread *thread,
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const struct kernfs_node *folder = task->cgroups->dfl_cgrp->kn;
 	const __u64 *name = (const __u64 *)task->group_leader->comm;
+	__u64 named;
 
 	owner->cgroup = folder->id;
 	owner->process.word[0] = name[0];
 	owner->process.word[1] = name[1];
 	owner->pid = thread->pid;
 	owner->netns = task->nsproxy->net_ns->ns.inum;
-	if (thread->named_cgroup != owner->cgroup) {
-		thread->named_cgroup = owner->cgroup;
+
+	/* Again at each turn, or short-lived cgroups would push its name out. */
+	named = owner->cgroup ^ (__u64)control.tally_turn << 48;
+	if (thread->named_cgroup != named) {
+		thread->named_cgroup = named;
 		keep_cgroup_name(owner->cgroup, folder);
 	}
+}
+
+static __always_inline void count_untimed(void)
+{
+	if (config.timing.times_all)
+		skip(WL_SKIP_UNTIMED);
 }
 
 static __always_inline __u64 time_in_stages(const struct wl_timeline *timeline)

@@ -69,7 +69,7 @@ def test_a_tuned_host_has_no_fault(tree):
         (
             moved(101, 0),
             "placement.nic_irqs",
-            "belong on CPUs 8-13,15",
+            "belong on CPUs 8-13",
         ),
         (moved(105, 14), "placement.other_irqs", "105 (disk1)"),
         ({"proc/700/comm": "irqbalance"}, "placement.irqbalance", "systemctl"),
@@ -92,7 +92,7 @@ def test_a_tuned_host_has_no_fault(tree):
             "kernel.nohz_full",
             "nohz_full=14",
         ),
-        ({"proc/irq/default_smp_affinity": "ffff"}, "kernel.irqaffinity", "echo bfff"),
+        ({"proc/irq/default_smp_affinity": "ffff"}, "kernel.irqaffinity", "echo 3fff"),
         (
             {"sys/devices/system/clocksource/clocksource0/current_clocksource": "hpet"},
             "kernel.clock_source",

@@ -218,3 +218,35 @@ def test_bad_usage(lab, words, remedy):
     done = run("latency-breakdown", *words, "--netns", lab.a.netns, "-t", 1, check=False)
     assert done.returncode == 2
     assert remedy in done.stderr
+
+
+def test_a_needless_retransmit_does_not_hide_a_slow_reader(lab, tmp_path):
+    with recording_as_one(lab, tmp_path / "both.db", "--port", PORT, *THRESHOLD) as file:
+        listener = lab.b.open_socket(kind=socket.SOCK_STREAM)
+        listener.bind((lab.b.address, PORT))
+        listener.listen()
+        client = lab.a.open_socket(kind=socket.SOCK_STREAM)
+        client.connect((lab.b.address, PORT))
+        with listener.accept()[0] as server:
+            lab.b.run(
+                "nft",
+                "add table ip t; add chain ip t c { type filter hook output priority 0; policy drop; }",
+            )
+            client.send(b"x" * 100)
+            time.sleep(0.3)
+            assert len(server.recv(1000)) == 100
+    ((waited, lost),) = query(file, "SELECT stage3_ns, lost_ns FROM slow_messages WHERE NOT sent")
+    assert (waited > 0.25e9, lost) == (True, 0)
+
+
+def test_identical_datagrams_in_a_qdisc_are_counted_and_not_timed(lab, tmp_path):
+    lab.a.run("ping", "-c1", "-w5", lab.b.address6)
+    shaper = ("tbf", "rate", "400kbit", "burst", 1600, "limit", 30_000)
+    lab.a.run("tc", "qdisc", "add", "dev", "eth0", "root", *shaper)
+    with recording_as_one(lab, tmp_path / "both.db", "--port", PORT, *THRESHOLD) as file:
+        source = lab.a.open_socket(socket.AF_INET6)
+        for _ in range(10):
+            source.sendto(bytes(1000), (lab.b.address6, PORT))
+        time.sleep(0.4)
+    assert query(file, "SELECT count(*) FROM slow_messages WHERE sent") == [(0,)]
+    assert query(file, "SELECT value FROM counters WHERE name = 'untimed'")[0][0] >= 8

@@ -111,11 +111,11 @@ struct Message {
     uint32_t length = 0;
     uint32_t size = 0; ///< the bytes of the whole datagram or send
     uint16_t ip_id = 0;
-    int16_t reader_cpu = -1; ///< where a receive returned
     uint32_t after = 0;
     Nanos call = 0;              ///< the send was entered, or the receive returned
     std::optional<NicStamp> nic; ///< none if a sent message was never seen to leave
     Stages stages{};
+    int16_t reader_cpu = -1; ///< where a receive returned
 
     [[nodiscard]] bool is(uint8_t flag) const { return (flags & flag) != 0; }
     [[nodiscard]] Nanos in_host() const { return std::reduce(stages.begin(), stages.end()); }

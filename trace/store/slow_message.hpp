@@ -39,7 +39,7 @@ inline constexpr std::array causes{
     Reason{"softirq_backlog", "the softirq had a backlog"},
     Reason{"idle_wake_up", "the CPU was waking from idle"},
     Reason{"qdisc", "it waited in the qdisc"},
-    Reason{"send_buffer", "TCP held it back for its window, pacing or Nagle"},
+    Reason{"send_buffer", "its send slept, or TCP held it back for its window, pacing or Nagle"},
     Reason{"retransmit", "it waited for a TCP retransmit"},
     Reason{"slow_reader", "its reader was busy with something else"},
 };

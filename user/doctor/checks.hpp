@@ -14,6 +14,10 @@ struct Host {
 
     /// Those chosen, or all if none were.
     [[nodiscard]] CpuSet judged() const { return chosen.any() ? chosen : online; }
+
+    /// Those of `among` where an interrupt disturbs least: neither chosen nor kept quiet for
+    /// another program, and if possible not in a chosen one's core.
+    [[nodiscard]] CpuSet housekeeping(const CpuSet& among) const;
     [[nodiscard]] CpuSet cpus_of_node(int64_t node) const;
     [[nodiscard]] bool runs(std::string_view program) const;
 
@@ -66,6 +70,13 @@ public:
     Check& set(std::string name, std::string value, bool may_be_refused = false)
     {
         finding_.remedies.push_back({std::move(name), std::move(value), may_be_refused});
+        return *this;
+    }
+
+    /// A setting that the kernel may change along with others, and that an undo must restore too.
+    Check& save(std::string name)
+    {
+        finding_.saved.push_back(std::move(name));
         return *this;
     }
 

@@ -5,6 +5,18 @@
 namespace wirelat {
 namespace {
 
+/// The kernel forgets these when it leaves a governor.
+void save_tunables(const Files& files, Check& check, unsigned cpu, const std::string& governor)
+{
+    const std::string own = cpu_folder(cpu) + "/cpufreq/";
+    for (const std::string& folder :
+         {own + governor + '/', "/sys/devices/system/cpu/cpufreq/" + governor + '/'})
+        for (const std::string& name : files.names(folder))
+            check.save(folder + name);
+    check.save(own +
+               (governor == "userspace" ? "scaling_setspeed" : "energy_performance_preference"));
+}
+
 void check_governor(Checks& checks)
 {
     const Host& host = checks.host;
@@ -21,6 +33,7 @@ void check_governor(Checks& checks)
         if (name && name != "performance") {
             slow.set(cpu);
             governor = *name;
+            save_tunables(host.files, check, cpu, *name);
             check.set(path, "performance");
         }
     }

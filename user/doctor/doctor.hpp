@@ -28,8 +28,9 @@ struct Finding {
     Status status = Status::unknown;
     std::string found;
     std::string fix;
-    std::vector<Remedy> remedies; ///< what `tune` can do about it
-    bool only_by_name = false;    ///< because it weakens a safeguard
+    std::vector<Remedy> remedies;   ///< what `tune` can do about it
+    std::vector<std::string> saved; ///< settings to put in the journal before any is changed
+    bool only_by_name = false;      ///< because it weakens a safeguard
 };
 
 struct Examination {

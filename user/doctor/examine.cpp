@@ -110,6 +110,20 @@ CpuSet Host::cpus_of_node(int64_t number) const
         .value_or(CpuSet());
 }
 
+CpuSet Host::housekeeping(const CpuSet& among) const
+{
+    CpuSet quiet;
+    for (const char* list : {"isolated", "nohz_full"})
+        quiet |= files.cpus(std::string("/sys/devices/system/cpu/") + list).value_or(CpuSet());
+    CpuSet siblings;
+    for (const unsigned cpu : members(chosen))
+        siblings |=
+            files.cpus(cpu_folder(cpu) + "/topology/thread_siblings_list").value_or(CpuSet());
+
+    const CpuSet free = among & online & ~chosen & ~quiet;
+    return (free & ~siblings).any() ? free & ~siblings : free;
+}
+
 bool Host::runs(std::string_view program) const
 {
     return std::ranges::find(programs, program) != programs.end();

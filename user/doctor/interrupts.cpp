@@ -61,10 +61,11 @@ void check_nic_interrupts(Checks& checks)
                              "The NIC's interrupts belong on its own node, and beside the "
                              "program's CPUs rather than on them.");
     const CpuSet near = (host.node ? host.cpus_of_node(*host.node) : host.online) & host.online;
-    const CpuSet beside = near & ~host.chosen;
+    const CpuSet beside = host.housekeeping(near);
 
     // With no CPU of that node to spare, sharing one costs less than leaving the node.
-    const CpuSet good = beside.any() ? beside : near;
+    const CpuSet good = beside.any() ? beside : near & host.judged();
+    const CpuSet bad = host.online & (beside.any() ? host.chosen | ~near : ~near);
     const std::vector<unsigned> targets = members(good);
     std::vector<std::string> astray;
     size_t count = 0;
@@ -72,9 +73,11 @@ void check_nic_interrupts(Checks& checks)
         const auto interrupt = read_interrupt(host.files, number);
         if (!interrupt || interrupt->effective.none() || targets.empty())
             continue;
-        if ((interrupt->effective & host.online & ~good).any()) {
+        if ((interrupt->effective & bad).any()) {
             astray.push_back(fmt::format("{} on {}", number, cpus_text(interrupt->effective)));
             check.set(interrupt->setting(), std::to_string(targets[count % targets.size()]), true);
+        } else {
+            check.save(interrupt->setting()); // A driver that restarts may place it anew.
         }
         count++;
     }
@@ -82,7 +85,7 @@ void check_nic_interrupts(Checks& checks)
         check.is(Status::warn, "{} has interrupt {}, and they belong on {}", host.label,
                  listed(astray), cpus_text(good));
     else if (count != 0)
-        check.is(Status::ok, "its {} interrupts are within {}", count, cpus_text(good));
+        check.is(Status::ok, "its {} interrupts are where they belong", count);
 }
 
 void check_other_interrupts(Checks& checks)
@@ -95,7 +98,7 @@ void check_other_interrupts(Checks& checks)
         return;
 
     const std::vector<std::string> own = nic_interrupts(host);
-    const CpuSet others = host.online & ~host.chosen;
+    const CpuSet others = host.housekeeping(host.online);
     std::vector<std::string> intruders;
     bool is_known = false;
     for (const std::string& number : host.files.numbered("/proc/irq")) {

@@ -65,7 +65,7 @@ void check_default_affinity(Checks& checks)
     const auto mask = text ? read_cpu_mask(*text) : std::nullopt;
     if (check.lacks_cpus() || !text || !mask)
         return;
-    const CpuSet others = host.online & ~host.chosen;
+    const CpuSet others = host.housekeeping(host.online);
     if ((*mask & host.chosen).none()) {
         check.is(Status::ok, "new interrupts keep off {}", cpus_text(host.chosen));
         return;

@@ -138,14 +138,14 @@ void check_queues(Checks& checks)
     Check check = checks.add("net.queues", Weight::medium,
                              "Threads that share a queue share one CPU's receive work, and AF_XDP "
                              "needs a queue for each.");
-    if (!host.interface)
+    if (host.nic.most_queues == 0)
         return;
     const size_t wanted = std::min<size_t>(
         host.for_latency ? host.chosen.count() : std::min<size_t>(host.judged().count(), 8),
         host.nic.most_queues);
     check.is(host.nic.rx_queues < wanted ? Status::warn : Status::ok,
              "{} has {} of a possible {} receive queues", host.label, host.nic.rx_queues,
-             std::max(host.nic.most_queues, host.nic.rx_queues));
+             host.nic.most_queues);
     if (host.nic.rx_queues < wanted)
         check.fix("ethtool -L {} {} {}", shell_word(host.name),
                   host.nic.combines_queues ? "combined" : "rx", wanted);
@@ -157,10 +157,12 @@ void check_steering(Checks& checks)
     Check check = checks.add("net.rps", Weight::medium,
                              "RPS hands each packet to another CPU, by a queue and an interrupt.");
     CpuSet used;
-    for (uint32_t queue = 0; queue < host.nic.rx_queues; queue++) {
+    for (uint32_t queue = 0;; queue++) {
         const std::string file = fmt::format("queues/rx-{}/rps_cpus", queue);
         const auto text = host.nic_value(file);
         const auto mask = text ? read_cpu_mask(*text) : std::nullopt;
+        if (!text && queue != 0)
+            break;
         if (!text || !mask)
             return;
         used |= *mask;

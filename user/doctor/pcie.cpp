@@ -177,6 +177,14 @@ void check_capacity(Checks& checks, const Path& path)
         return;
     }
 
+    // A NIC that is built into a chipset reports the least link there is, and has none.
+    if (const auto own = path.back().link("max");
+        own && own->width == 1 && own->transfers < 5 && own->bits() < checks.host.line_bits / 4) {
+        check.is(Status::unknown, "{} reports {}, which is too little to be true",
+                 path.back().name(), own->text());
+        return;
+    }
+
     // Each packet on the link has about 24 bytes of header, sequence number and check sum.
     const auto control = path.back().express(PCI_EXP_DEVCTL);
     const auto payload =
@@ -274,6 +282,9 @@ void check_power_saving(Checks& checks, const Path& path)
             else if ((control.value_or(0) & bit) != 0)
                 check.fix("Turn ASPM off in the BIOS, or boot with pcie_aspm.policy=performance");
         }
+        for (const char* substate : {"l1_1_aspm", "l1_2_aspm", "l1_1_pcipm", "l1_2_pcipm"})
+            if (path[lower].number("link/l1_aspm") > 0)
+                check.save(path[lower].path() + "/link/" + substate);
         is_known = is_known && (control || has_switch);
     }
     if (!sleepers.empty())
@@ -289,11 +300,14 @@ void check_payload(Checks& checks, const Path& path)
     Check check = checks.add("pcie.payload", Weight::low,
                              "A small payload splits each frame into more packets on the link.");
     size_t possible = SIZE_MAX;
-    for (const Function& function : path)
-        possible = std::min(possible, payload_size(function.express(PCI_EXP_DEVCAP).value_or(0) &
-                                                   PCI_EXP_DEVCAP_PAYLOAD));
+    bool is_known = true;
+    for (const Function& function : path) {
+        const auto abilities = function.express(PCI_EXP_DEVCAP);
+        is_known = is_known && abilities;
+        possible = std::min(possible, payload_size(abilities.value_or(0) & PCI_EXP_DEVCAP_PAYLOAD));
+    }
     const auto control = path.back().express(PCI_EXP_DEVCTL);
-    if (!control) {
+    if (!control || !is_known) {
         check.fix("Run as root");
         return;
     }

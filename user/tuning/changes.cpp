@@ -11,8 +11,6 @@
 namespace wirelat {
 namespace {
 
-constexpr std::string_view purpose = "run";
-
 void undo(Journal& journal) noexcept
 {
     try {
@@ -25,9 +23,9 @@ void undo(Journal& journal) noexcept
 
 } // namespace
 
-Changes::Changes(Interface interface) : journal_(std::move(interface), purpose)
+Changes::Changes(Interface interface) : journal_(std::move(interface), Journal::of_a_run)
 {
-    if (Journal left(journal_.interface(), purpose); left.take_over()) {
+    if (Journal left(journal_.interface(), Journal::of_a_run); left.take_over()) {
         fmt::print(stderr, "{}: restoring the settings that a killed run left\n",
                    left.interface().label);
         undo(left);

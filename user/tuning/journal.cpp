@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <sstream>
 
 namespace wirelat {
@@ -17,13 +18,17 @@ namespace {
 constexpr const char* folder = "/run/wirelat";
 constexpr std::string_view first_line = "wirelat-journal\t1\n";
 
-// Namespace ids and interface numbers are reused, so the name has the MAC address too.
+// Namespace ids and interface numbers are reused. A bond changes a NIC's MAC address, but not its
+// slot.
 std::string owner_of(const Interface& interface)
 {
     if (interface.index == 0)
         return "host";
-    return fmt::format("{}-{}-{:02x}", namespace_id("/proc/thread-self/ns/net"), interface.index,
-                       fmt::join(interface.mac, ""));
+    std::string device = query_nic(interface).bus;
+    std::ranges::replace(device, '/', '_');
+    return fmt::format("{}-{}-{}", namespace_id("/proc/thread-self/ns/net"), interface.index,
+                       device.empty() ? fmt::format("{:02x}", fmt::join(interface.mac, ""))
+                                      : device);
 }
 
 size_t size_of(std::span<const Journal::Entry> entries)
@@ -108,6 +113,18 @@ void Journal::append(const Entry& entry)
         throw Error(ENOSPC, "cannot write {}: /run is full; free some of it", path_);
 }
 
+void Journal::remove_if_empty() noexcept
+{
+    if (file_ && lseek(fd(), 0, SEEK_END) == 0)
+        unlink(path_.c_str());
+}
+
+void Journal::save(const Entry& entry)
+{
+    hold();
+    append(entry);
+}
+
 std::string Journal::set(const std::string& name, const std::string& value)
 {
     const auto old = read_setting(interface_, name);
@@ -117,8 +134,7 @@ std::string Journal::set(const std::string& name, const std::string& value)
     if (old == value)
         return value;
 
-    hold();
-    append({name, *old});
+    save({name, *old});
     write_setting(interface_, name, value);
     if (const auto taken = read_setting(interface_, name); taken != value) {
         write_setting(interface_, name, *old);
@@ -128,13 +144,14 @@ std::string Journal::set(const std::string& name, const std::string& value)
     return *old;
 }
 
-// What is gone, such as an interrupt of a device that was removed, has nothing to restore.
 void Journal::restore(const Entry& entry, Outcome& outcome) const
 {
     const auto& [name, old] = entry;
     const auto current = read_setting(interface_, name);
-    if (!current || current == old)
-        return;
+    if (current == old || (!current && name.starts_with("/proc/irq/")))
+        return; // An interrupt goes with its device.
+    if (!current)
+        throw Error(EIO, "{}{} cannot be read from here now", prefix_for(interface_), name);
     write_setting(interface_, name, old);
     if (const auto taken = read_setting(interface_, name); taken != old)
         throw Error(EINVAL, "{}{} is {} and not {}", prefix_for(interface_), name,
@@ -147,21 +164,32 @@ Journal::Outcome Journal::undo(size_t kept)
     Outcome outcome;
     if (!file_ || !is_linked(file_))
         return outcome;
-    for (const Interface& interface : list_interfaces())
-        if (interface.index == interface_.index)
+    bool is_gone = interface_.index != 0;
+    for (const Interface& interface : list_interfaces()) {
+        if (interface.index == interface_.index) {
             interface_ = interface; // It may have a new name.
+            is_gone = false;
+        }
+    }
 
     // Restoring twice does no harm, so the file is cut only when all has been tried.
     const std::vector<Entry> all = entries();
     std::vector<Entry> failed;
-    for (size_t index = all.size(); index-- > kept;) {
+    std::map<std::string, std::string> failures;
+    for (size_t index = all.size(); !is_gone && index-- > kept;) {
+        // An older value of a setting outranks a later one.
+        const std::string& name = all[index].first;
+        std::erase_if(failed, [&](const Entry& entry) { return entry.first == name; });
+        failures.erase(name);
         try {
             restore(all[index], outcome);
         } catch (const Error& error) {
-            outcome.failures.emplace_back(error.what());
+            failures[name] = error.what();
             failed.insert(failed.begin(), all[index]);
         }
     }
+    for (const auto& [name, failure] : failures)
+        outcome.failures.push_back(failure);
 
     if (kept == 0 && failed.empty()) {
         unlink(path_.c_str());

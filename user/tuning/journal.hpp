@@ -20,17 +20,25 @@ public:
         std::vector<std::string> failures;
     };
 
+    static constexpr std::string_view of_a_run = "run";
+    static constexpr std::string_view of_tuning = "tuned";
+
     /// With an interface of index 0, it is the journal of the host's own settings.
     Journal(Interface interface, std::string_view purpose);
 
     /// Takes the file, if there is one and no other process holds it.
     bool take_over();
 
+    /// Notes a value that an undo is to restore.
+    void save(const Entry& entry);
+
     /// Throws, and leaves the old value, unless the new one reads back. Returns the old one.
     std::string set(const std::string& name, const std::string& value);
 
     /// Restores the entries after the first `kept`, the latest first. Those that fail stay.
     Outcome undo(size_t kept = 0);
+
+    void remove_if_empty() noexcept;
 
     /// Waits a moment for the file, and makes it if there is none.
     void hold();

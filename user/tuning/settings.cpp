@@ -121,7 +121,7 @@ constexpr Family rules{
     [](const Interface& interface, const std::string& key) -> Value {
         ethtool_rxnfc command = rule_command(ETHTOOL_GRXCLSRULE, key);
         if (!ask_ethtool(interface, &command))
-            return "none";
+            return errno == ENOENT || errno == EINVAL ? Value("none") : std::nullopt;
         const uint32_t type = command.fs.flow_type & ~uint32_t{FLOW_EXT};
         const auto [source, destination] = ports_in(command.fs.h_u, type);
         return PortRule{.flow_type = type,

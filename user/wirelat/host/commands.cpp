@@ -13,12 +13,30 @@
 namespace wirelat {
 namespace {
 
-constexpr std::string_view purpose = "tuned";
+/// Keeps a run from changing the NIC meanwhile, or we would take its passing values for the old
+/// ones.
+class RunsKeptOut {
+public:
+    explicit RunsKeptOut(const Interface& interface) : journal_(interface, Journal::of_a_run)
+    {
+        journal_.hold();
+        journal_.undo(); // What a killed run left.
+        journal_.hold();
+    }
+    RunsKeptOut(const RunsKeptOut&) = delete;
+    ~RunsKeptOut() { journal_.remove_if_empty(); }
+
+private:
+    Journal journal_;
+};
 
 /// The host's settings have a journal of their own, so that NICs can be tuned and undone in any
 /// order.
 struct Journals {
-    explicit Journals(const Interface& interface) : nic(interface, purpose), host({}, purpose) {}
+    explicit Journals(const Interface& interface)
+        : nic(interface, Journal::of_tuning), host({}, Journal::of_tuning)
+    {
+    }
 
     Journal& of(const std::string& setting) { return is_host_setting(setting) ? host : nic; }
 
@@ -42,6 +60,9 @@ Tuning plan(const HostOptions& options, const Interface& interface)
     for (const Finding& finding : examine(options.examination)) {
         const bool is_allowed =
             !finding.only_by_name || std::ranges::count(options.also, finding.id) != 0;
+        for (const std::string& name : finding.saved)
+            if (const auto value = read_setting(interface, name))
+                tuning.saved.emplace_back(name, *value);
         if (finding.status > Status::warn || finding.id.starts_with("wirelat."))
             continue;
         if (finding.remedies.empty() || !is_allowed) {
@@ -80,11 +101,18 @@ void apply(Tuning& tuning, const Interface& interface)
 
     catch_stop_signals();
     try {
+        for (const Journal::Entry& entry : tuning.saved)
+            if (!tuning.steps.empty())
+                journals.host.save(entry);
+
         // A driver that restarts may move its interrupts, so the host's turn comes again after.
         for (const bool of_host : {true, false, true})
             for (Step& step : tuning.steps)
                 if (is_host_setting(step.remedy.name) == of_host && step.refusal.empty())
                     take_step(journals, step);
+        for (const auto& [name, value] : tuning.saved)
+            if (name.starts_with("/proc/irq/") && read_setting(interface, name))
+                journals.host.set(name, value);
     } catch (const Error& error) {
         const auto failures = journals.undo(nic_kept, host_kept).failures;
         if (failures.empty())
@@ -93,10 +121,8 @@ void apply(Tuning& tuning, const Interface& interface)
                     fmt::join(failures, "; "));
     }
 
-    // An empty journal would only say that there is something to undo.
-    for (Journal* journal : {&journals.nic, &journals.host})
-        if (journal->entries().empty())
-            journal->undo();
+    journals.nic.remove_if_empty();
+    journals.host.remove_if_empty();
     tuning.action = Tuning::Action::apply;
 }
 
@@ -127,6 +153,9 @@ void run_doctor(const HostOptions& options)
 void run_tune(const HostOptions& options)
 {
     const Interface interface = nic_beneath(find_interface(options.examination.interface));
+    std::optional<RunsKeptOut> exclusion;
+    if (options.apply || options.undo)
+        exclusion.emplace(interface);
     if (options.undo) {
         undo(interface, options.json);
         return;

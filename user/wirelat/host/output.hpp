@@ -18,7 +18,8 @@ struct Tuning {
 
     Action action;
     std::vector<Step> steps;
-    std::vector<Finding> left; ///< faults that are not tune's to mend
+    std::vector<std::pair<std::string, std::string>> saved; ///< see Finding::saved
+    std::vector<Finding> left;                              ///< faults that are not tune's to mend
 };
 
 void print_findings(const std::vector<Finding>& findings, bool as_json, bool all);
