@@ -49,6 +49,7 @@ struct EngineOptions {
     std::optional<Peer> peer;
 
     Job job = Job::exchange;
+    bool is_flat_out = false;
 
     [[nodiscard]] bool is_on_sockets() const
     {

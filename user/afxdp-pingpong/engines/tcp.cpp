@@ -33,6 +33,8 @@ public:
         if (const auto peer = options.peer)
             for (const Socket& socket : sockets)
                 connect(socket, *peer);
+        if (options.is_flat_out && connections_.size() == 1)
+            connections_[0].stream();
     }
 
     [[nodiscard]] EngineFacts facts() const override

@@ -20,6 +20,15 @@ TcpConnection::TcpConnection(Descriptor socket, const wirelat_path& path)
     set_option(fd(), IPPROTO_TCP, TCP_NODELAY, 1, "turn off Nagle's algorithm");
 }
 
+void TcpConnection::stream()
+{
+    const timeval patience{.tv_usec = 100'000};
+    check(setsockopt(fd(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience),
+          "limit a send's wait");
+    set_option(fd(), IPPROTO_TCP, TCP_NODELAY, 0, "turn on Nagle's algorithm");
+    streams_ = true;
+}
+
 size_t TcpConnection::read(Messages messages)
 {
     if (const size_t count = split(messages); count != 0 || failure_ != 0)
@@ -35,7 +44,10 @@ size_t TcpConnection::read(Messages messages)
     if (incoming_.size() < part + read_size)
         incoming_.resize(part + 2 * read_size);
 
-    const size_t room = std::min(read_size, incoming_.size() - end_);
+    // Among messages of one size, a read that ends between two leaves nothing to move.
+    size_t room = std::min(read_size, incoming_.size() - end_);
+    if (const size_t beyond = (part + room) % last_length_; beyond < room)
+        room -= beyond;
     const ssize_t size = recv(fd(), &incoming_[end_], room, MSG_DONTWAIT);
     if (size > 0) {
         end_ += size;
@@ -63,6 +75,7 @@ size_t TcpConnection::split(Messages messages)
             break;
         messages[count++] = {.data = &incoming_[begin_], .length = length, .path = path_};
         begin_ += length;
+        last_length_ = length;
     }
     return count;
 }
@@ -95,8 +108,9 @@ bool TcpConnection::drain()
 
 size_t TcpConnection::put(std::span<const uint8_t> bytes)
 {
-    const ssize_t size = send(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (size < 0 && errno != EAGAIN)
+    const ssize_t size =
+        send(fd(), bytes.data(), bytes.size(), (streams_ ? 0 : MSG_DONTWAIT) | MSG_NOSIGNAL);
+    if (size < 0 && errno != EAGAIN && errno != EINTR)
         failure_ = errno;
     return std::max<ssize_t>(size, 0);
 }

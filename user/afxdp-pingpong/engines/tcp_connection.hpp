@@ -6,12 +6,16 @@
 
 namespace wirelat {
 
-/// Carries sockperf's messages over a TCP connection, and never blocks.
+/// Carries sockperf's messages over a TCP connection, and does not block.
 class TcpConnection {
 public:
     TcpConnection(Descriptor socket, const wirelat_path& path);
 
     [[nodiscard]] int fd() const { return socket_.get(); }
+
+    /// For a lone stream at full speed: segments are filled, and write() waits a while for room,
+    /// since keeping the rest would copy it.
+    void stream();
 
     /// Why it has ended, as an errno value, or 0.
     [[nodiscard]] int failure() const { return failure_; }
@@ -36,9 +40,11 @@ private:
     Descriptor socket_;
     wirelat_path path_;
     int failure_ = 0;
+    bool streams_ = false;
     std::vector<uint8_t> incoming_;
     size_t begin_ = 0; ///< what lies between these has not been handed out
     size_t end_ = 0;
+    size_t last_length_ = 1;
     std::vector<uint8_t> kept_;
     size_t kept_from_ = 0;
 };

@@ -139,6 +139,7 @@ CommonOptions as_sender(const Options& options, const SendPlan& plan)
     if (common.engine.plan.port_count < threads)
         throw Error(EINVAL, "{0} threads need a flow each; pass --flows {0} or more", threads);
 
+    common.engine.is_flat_out = options.traffic.rates.empty() && !options.stream.find_max;
     if (is_slow(options.traffic.rates, plan.sizes))
         common.engine.job = Job::send_slowly;
     else
