@@ -12,8 +12,9 @@
 
 static char buffer[2000];
 
-void parse(long size);
-void answer(int fd, long size, const struct sockaddr_in* client);
+void parse(long size); // NOLINT(misc-use-internal-linkage)
+void answer(int fd, long size,
+            const struct sockaddr_in* client); // NOLINT(misc-use-internal-linkage)
 
 void parse(long size)
 {

@@ -50,9 +50,7 @@ def test_a_frozen_server_shows_at_its_true_weight(lab, tmp_path, engine, size):
     # A request waits for what is left of the stall when it falls due, and for those before it.
     rtt = result["rtt_ns"]
     delayed = sum(sample["rtt_ns"] > stall / 2 for sample in read_samples(tmp_path / "s.csv"))
-    print(
-        f"stall {stall / 1e6:.1f} ms, p90 {rtt['p90'] / 1e6:.1f}, p99 {rtt['p99'] / 1e6:.1f}, {delayed} over half"
-    )
+    print(f"stall {stall:.0f} ns, {delayed} over half of it, {rtt}")
     assert rtt["p99"] == pytest.approx(stall - 10e6, rel=0.15)
     assert 0.9 <= rtt["p90"] / (stall - 100e6) <= 1.4
     assert 0.9 <= delayed / (stall / 2 * 20e-6) <= 1.4

@@ -228,10 +228,8 @@ def test_a_needless_retransmit_does_not_hide_a_slow_reader(lab, tmp_path):
         client = lab.a.open_socket(kind=socket.SOCK_STREAM)
         client.connect((lab.b.address, PORT))
         with listener.accept()[0] as server:
-            lab.b.run(
-                "nft",
-                "add table ip t; add chain ip t c { type filter hook output priority 0; policy drop; }",
-            )
+            silence = "{ type filter hook output priority 0; policy drop; }"
+            lab.b.run("nft", f"add table ip t; add chain ip t c {silence}")
             client.send(b"x" * 100)
             time.sleep(0.3)
             assert len(server.recv(1000)) == 100

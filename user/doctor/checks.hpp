@@ -18,17 +18,17 @@ struct Host {
     /// Those of `among` where an interrupt disturbs least: neither chosen nor kept quiet for
     /// another program, and if possible not in a chosen one's core.
     [[nodiscard]] CpuSet housekeeping(const CpuSet& among) const;
-    [[nodiscard]] CpuSet cpus_of_node(int64_t node) const;
+    [[nodiscard]] CpuSet cpus_of_node(int64_t number) const;
     [[nodiscard]] bool runs(std::string_view program) const;
 
     /// Empty if the parameter stands alone.
-    [[nodiscard]] std::optional<std::string> boot_parameter(const std::string& name) const;
+    [[nodiscard]] std::optional<std::string> boot_parameter(const std::string& parameter) const;
 
     /// A file in the interface's folder of sysfs.
-    [[nodiscard]] std::optional<std::string> nic_value(const std::string& name) const;
+    [[nodiscard]] std::optional<std::string> nic_value(const std::string& file) const;
 
     /// Nothing in a copy of a host, which has no driver to ask.
-    [[nodiscard]] std::optional<int64_t> nic_setting(const std::string& name) const;
+    [[nodiscard]] std::optional<int64_t> nic_setting(const std::string& setting) const;
 
     Files files;
     bool for_latency;

@@ -40,7 +40,7 @@ std::vector<std::string> nic_interrupts(const Host& host)
         return {};
     std::vector<std::string> numbers = host.files.numbered(*host.device + "/msi_irqs");
     if (const auto line = host.files.number(*host.device + "/irq"); numbers.empty() && line > 0)
-        numbers.push_back(std::to_string(*line));
+        numbers.push_back(std::to_string(line.value_or(0)));
     return numbers;
 }
 

@@ -110,9 +110,9 @@ void check_loading(Checks& checks, bool may_load)
 void check_xdp(Checks& checks, const Interface& interface)
 {
     const std::string& driver = checks.host.nic.driver;
-    Check native = checks.add("wirelat.native_xdp", Weight::medium,
-                              "Generic XDP runs only after the kernel has built an skb.");
-    Check zero_copy =
+    const Check native = checks.add("wirelat.native_xdp", Weight::medium,
+                                    "Generic XDP runs only after the kernel has built an skb.");
+    const Check zero_copy =
         checks.add("wirelat.zero_copy", Weight::medium,
                    "In copy mode the kernel copies each frame, and sends it as an skb.");
     const auto support =

@@ -53,7 +53,7 @@ void add_tune(CLI::App& program, HostOptions& options)
                    for (const std::string_view item : split_list(text)) {
                        std::string id = lower_case(item);
                        std::ranges::replace(id, '-', '_');
-                       id = id.starts_with("kernel.") ? id : "kernel." + id;
+                       id.insert(0, id.starts_with("kernel.") ? "" : "kernel.");
                        if (id != "kernel.watchdog" && id != "kernel.rt_throttling" &&
                            id != "kernel.machine_checks")
                            throw Error(
