@@ -12,9 +12,10 @@
 
 static char buffer[2000];
 
-void parse(long size); // NOLINT(misc-use-internal-linkage)
-void answer(int fd, long size,
-            const struct sockaddr_in* client); // NOLINT(misc-use-internal-linkage)
+// NOLINTBEGIN(misc-use-internal-linkage): they are probed by name.
+void parse(long size);
+void answer(int fd, long size, const struct sockaddr_in* client);
+// NOLINTEND(misc-use-internal-linkage)
 
 void parse(long size)
 {

@@ -323,7 +323,9 @@ def test_a_recording_says_where_each_message_came_in(tmp_path, engine):
             "1k",
         )
 
-    # A veth receives on the queue and the CPU that sent.
+    # A veth receives on the queue and the CPU that sent, and names the queue only with XDP.
     places = set(query(files[1], "SELECT nic_queue, nic_cpu, reader_cpu FROM receives"))
-    reader = jobs.SERVER_CPU if engine == "udp" else -1
-    assert places == {(0, 1, reader), (1, 0, reader)}
+    if engine == "xsk":
+        assert places == {(0, 1, -1), (1, 0, -1)}
+    else:
+        assert places == {(-1, cpu, jobs.SERVER_CPU) for cpu in (0, 1)}

@@ -83,7 +83,7 @@ TEST_CASE("a reader that was kept off its CPU is not a slow reader")
 
 TEST_CASE("any stamps give stages that add up, and none is negative")
 {
-    std::mt19937_64 random(Catch::rngSeed()); // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::mt19937_64 random(Catch::rngSeed());
     for (int round = 0; round < 10'000; round++) {
         const auto any = [&] { return random() % 4 == 0 ? 0 : random() % 100; };
         const wl_event call{
@@ -97,7 +97,7 @@ TEST_CASE("any stamps give stages that add up, and none is negative")
 
 TEST_CASE("a percentile of the coarse buckets is within a third of the truth")
 {
-    std::mt19937_64 random(Catch::rngSeed()); // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::mt19937_64 random(Catch::rngSeed());
     for (const double middle : {8.0, 12.0, 17.0}) {
         std::vector<Nanos> times(1000);
         std::ranges::generate(
