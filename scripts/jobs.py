@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,34 +30,35 @@ def stopping(process: Process) -> Iterator[Process]:
         raise RuntimeError(f"exit status {status}:\n{process.stdout}{process.stderr}")
 
 
-def start_server(lab: Testbed, *options: Word) -> Process:
-    command = ("afxdp-pingpong", "server", "-i", lab.b.interface, "--cpu", SERVER_CPU)
+def start_listener(lab: Testbed, name: str, *options: Word) -> Process:
+    command = ("afxdp-pingpong", name, "-i", lab.b.interface, "--cpu", SERVER_CPU)
     return lab.b.start(*command, *options).wait_for("listening")
 
 
-def ping_command(lab: Testbed, *options: Word, address: str = "") -> list[Word]:
+def client_command(name: str, lab: Testbed, *options: Word, address: str = "") -> list[Word]:
     target = ["-i", lab.a.interface, address or lab.b.address]
-    return ["afxdp-pingpong", "ping", *target, "--cpu", CLIENT_CPU, *options]
+    return ["afxdp-pingpong", name, *target, "--cpu", CLIENT_CPU, *options]
 
 
-def ping(lab: Testbed, *options: Word, address: str = "", timeout: float = 120) -> Any:
-    command = ping_command(lab, "--json", *options, address=address)
+def run_client(
+    name: str, lab: Testbed, *options: Word, address: str = "", timeout: float = 120
+) -> Any:
+    command = client_command(name, lab, "--json", *options, address=address)
     return json.loads(lab.a.run(*command, timeout=timeout).stdout)
+
+
+def start_server(lab: Testbed, *options: Word) -> Process:
+    return start_listener(lab, "server", *options)
 
 
 def start_sink(lab: Testbed, *options: Word) -> Process:
-    command = ("afxdp-pingpong", "sink", "-i", lab.b.interface, "--cpu", SERVER_CPU, "--json")
-    return lab.b.start(*command, *options).wait_for("listening")
+    return start_listener(lab, "sink", "--json", *options)
 
 
-def send_command(lab: Testbed, *options: Word, address: str = "") -> list[Word]:
-    target = ["-i", lab.a.interface, address or lab.b.address]
-    return ["afxdp-pingpong", "send", *target, "--cpu", CLIENT_CPU, *options]
-
-
-def send(lab: Testbed, *options: Word, address: str = "", timeout: float = 120) -> Any:
-    command = send_command(lab, "--json", *options, address=address)
-    return json.loads(lab.a.run(*command, timeout=timeout).stdout)
+ping_command = partial(client_command, "ping")
+send_command = partial(client_command, "send")
+ping = partial(run_client, "ping")
+send = partial(run_client, "send")
 
 
 def result_of(process: Process) -> Any:

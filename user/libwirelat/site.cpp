@@ -2,7 +2,6 @@
 #include "user/libwirelat/site.hpp"
 
 #include "user/libwirelat/queue.hpp"
-#include "user/system/clock.hpp"
 #include "user/system/device.hpp"
 #include "user/system/route.hpp"
 
@@ -140,7 +139,7 @@ void Site::claim(std::span<const int> sockets)
     steering->claim(claim, sockets);
 
     // Many drivers renegotiate the link when they take an XDP program or a UMEM.
-    if (!wait_until(10 * second, [&] { return find_interface(nic.device.index).carrier; }))
+    if (!await_carrier(nic.device))
         require_link(find_interface(nic.device.index));
 }
 

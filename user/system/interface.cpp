@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/system/interface.hpp"
 
+#include "user/system/clock.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/netlink.hpp"
 #include "user/system/text.hpp"
@@ -40,7 +41,6 @@ Interface read_interface(const ifinfomsg& header, const Attributes& attributes)
 
     const auto stats = attributes.value<rtnl_link_stats64>(IFLA_STATS64);
     interface.drops = {.rx_nic = stats.rx_missed_errors + stats.rx_errors,
-                       .rx_kernel = stats.rx_dropped,
                        .tx = stats.tx_dropped + stats.tx_errors};
 
     const Attributes xdp = attributes.nested(IFLA_XDP);
@@ -112,6 +112,11 @@ void set_up(const Interface& interface, bool up)
     if (const int refusal = NetlinkRequest(RTM_SETLINK, 0, header).send())
         throw Error(refusal, "{}: cannot set it {}: {}; see `dmesg`", interface.label,
                     up ? "up" : "down", error_text(refusal));
+}
+
+bool await_carrier(const Interface& interface)
+{
+    return wait_until(10 * second, [&] { return find_interface(interface.index).carrier; });
 }
 
 void require_link(const Interface& interface)

@@ -17,8 +17,7 @@ struct VlanTag {
 
 /// What an interface has dropped since it was made.
 struct Drops {
-    uint64_t rx_nic = 0;    ///< damaged, or no room in the NIC
-    uint64_t rx_kernel = 0; ///< by the driver, or at a full backlog
+    uint64_t rx_nic = 0; ///< damaged, or no room in the NIC
     uint64_t tx = 0;
 };
 
@@ -47,6 +46,9 @@ std::vector<Interface> list_interfaces();
 Interface nic_beneath(Interface interface);
 
 void set_up(const Interface& interface, bool up);
+
+/// Waits for a link that a driver is renegotiating. False if it does not come back.
+bool await_carrier(const Interface& interface);
 
 /// Throws unless the interface is up and has a carrier.
 void require_link(const Interface& interface);

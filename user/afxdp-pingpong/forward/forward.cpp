@@ -64,7 +64,7 @@ struct Side {
         changes.try_set("feature:rx-vlan-hw-parse", "0");
         apply(common.nic, changes);
         if (interface.carrier)
-            wait_until(10 * second, [&] { return find_interface(interface.index).carrier; });
+            await_carrier(interface);
 
         PortPlan plan = common.engine.plan;
         plan.interface = interface.name;

@@ -50,7 +50,7 @@ Engines Rig::open()
         steering_ = spread_flows(changes_, options.port, cpus.threads());
 
     if (interface.carrier)
-        wait_until(10 * second, [&] { return find_interface(interface.index).carrier; });
+        await_carrier(interface);
     return open_engines(engine);
 }
 
