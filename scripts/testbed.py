@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("WIRELAT_BUILD", "build")
 IN_VM = os.environ.get("WIRELAT_LAB") == "vm"
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}:/usr/sbin:/sbin"}
 
@@ -124,18 +124,18 @@ class Host:
     cleanup: ExitStack
     interface: str = "eth0"
 
-    def _enter(self) -> list[str]:
+    def entered(self) -> list[str]:
         # Unlike `ip netns exec`, nsenter keeps /sys, and with it the bpffs that libxdp needs.
         return ["nsenter", f"--net=/run/netns/{self.netns}"]
 
     def run(
         self, *words: Word, check: bool = True, timeout: float = 120
     ) -> subprocess.CompletedProcess[str]:
-        return run(*self._enter(), *words, check=check, timeout=timeout)
+        return run(*self.entered(), *words, check=check, timeout=timeout)
 
     def start(self, *words: Word) -> Process:
         """Start a command here. It is killed when the testbed closes."""
-        process = Process(*self._enter(), *words)
+        process = Process(*self.entered(), *words)
         self.cleanup.callback(process.close)
         return process
 
