@@ -10,6 +10,7 @@ namespace {
 struct Host : RecordingSink {
     void add(const Flow& flow) override { flows.push_back(flow); }
     void add(const Message& message) override { messages.push_back(message); }
+    void forget_flow(uint64_t id) override { forgotten.push_back(id); }
 
     void udp(wl_event_kind kind, uint32_t digest, wl_event event)
     {
@@ -49,6 +50,7 @@ struct Host : RecordingSink {
 
     std::vector<Flow> flows;
     std::vector<Message> messages;
+    std::vector<uint64_t> forgotten;
     Assembler assembler{*this, true, [](uint32_t) { return "name"; }};
 };
 
@@ -245,4 +247,25 @@ TEST_CASE("a rendezvous holds no more than its capacity")
     CHECK(discarded == std::vector{1});
     CHECK_FALSE(rendezvous.take({1}).value);
     CHECK(rendezvous.take({3}).value == 3);
+}
+
+TEST_CASE_METHOD(Host, "a silent flow is forgotten, so that the next user of its ports is named")
+{
+    const auto send_and_wait = [&](uint32_t pid, Nanos from, Nanos until) {
+        const auto time = static_cast<uint64_t>(from);
+        udp(WL_EVENT_QUEUED, 1, {.time = time, .entered = time, .pid = pid});
+        for (; from <= until; from += second)
+            assembler.expire(from);
+    };
+    for (Nanos time = 0; time < 200 * second; time += 25 * second)
+        send_and_wait(10, time, time + 24 * second);
+    CHECK(flows.size() == 1);
+    CHECK(forgotten.empty());
+
+    send_and_wait(10, 200 * second, 261 * second);
+    CHECK(forgotten == std::vector{flows.at(0).id});
+    CHECK(messages.size() == 9);
+
+    send_and_wait(20, 262 * second, 262 * second);
+    CHECK(flows.at(1).pid == 20);
 }

@@ -45,6 +45,7 @@ void Assembler::expire(Nanos time)
 {
     sends_.expire(time);
     receives_.expire(time);
+    flows.expire(time);
 }
 
 void Assembler::count_into(Counters& counters) const

@@ -18,19 +18,16 @@ std::string read_value(const std::string& path)
 
 const std::string& ProcessNames::operator()(uint32_t pid)
 {
-    constexpr size_t most_names = 65'536;
-    if (names_.size() == most_names)
-        names_.clear();
-    const auto [entry, is_new] = names_.try_emplace(pid);
+    const auto [name, is_new] = names_.use(pid);
     if (is_new)
-        entry->second = read_value(fmt::format("/proc/{}/comm", pid));
-    return entry->second;
+        name = read_value(fmt::format("/proc/{}/comm", pid));
+    return name;
 }
 
 void ProcessNames::learn(uint32_t pid, const std::string& name)
 {
     if ((*this)(pid).empty())
-        names_[pid] = name;
+        names_.use(pid).first = name;
 }
 
 Events::Events(const Scope& scope, Probes& probes, Nanos started)
@@ -42,6 +39,7 @@ Events::Events(const Scope& scope, Probes& probes, Nanos started)
 
 uint64_t Events::drain(uint32_t one_in)
 {
+    names.expire(now());
     const size_t known = probes_.backlog.events.size();
     uint64_t traced = probes_.drain();
     uint32_t last_pid = 0;

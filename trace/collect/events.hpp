@@ -18,8 +18,15 @@ public:
     /// For a process that is gone.
     void learn(uint32_t pid, const std::string& name);
 
+    void expire(Nanos time)
+    {
+        names_.forget_unused(time, [](const std::string&) {});
+    }
+
 private:
-    std::unordered_map<uint32_t, std::string> names_;
+    static constexpr size_t most_names = 65'536;
+
+    Recent<uint32_t, std::string> names_{most_names};
 };
 
 /// Merges the probes' events with libwirelat's, in order of time.

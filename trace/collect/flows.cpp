@@ -4,21 +4,18 @@
 #include <utility>
 
 namespace wirelat {
-namespace {
-
-/// Past this many, all are forgotten, and the live ones start again under new ids.
-constexpr size_t most_flows = 100'000;
-
-} // namespace
 
 Flows::State& Flows::state_of(const wl_message& seen)
 {
     Key<6> key{seen.is_tcp};
     static_assert(sizeof seen.flow == sizeof key - sizeof key[0]);
     std::memcpy(&key[1], &seen.flow, sizeof seen.flow);
-    if (states_.size() >= most_flows)
-        states_.clear();
-    return states_[key];
+    return states_.use(key).first;
+}
+
+void Flows::expire(Nanos time)
+{
+    states_.forget_unused(time, [this](const State& state) { sink_.forget_flow(state.id); });
 }
 
 Message Flows::begin_message(const wl_message& seen, uint16_t event_flags, Nanos call, bool sent)

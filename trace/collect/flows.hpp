@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "trace/collect/recent.hpp"
 #include "trace/join/rendezvous.hpp"
 #include "trace/store/recording.hpp"
 
@@ -30,6 +31,9 @@ public:
     /// For a datagram of a libwirelat port. Sets what the probes would, and says if it is traced.
     bool take_turn(wl_message& seen, uint16_t& flags, Nanos time, bool sent);
 
+    /// Forgets the flows that have long been silent. One that speaks again gets a new id.
+    void expire(Nanos time);
+
     /// Events were lost here, so no datagram is known to follow the one before.
     void note_loss() { losses_++; }
 
@@ -37,6 +41,8 @@ public:
     uint32_t one_in = 1;
 
 private:
+    static constexpr size_t most_flows = 100'000;
+
     struct State {
         uint64_t id = 0;
         uint64_t losses = 0;
@@ -48,7 +54,7 @@ private:
 
     RecordingSink& sink_;
     ProcessNames process_names_;
-    std::unordered_map<Key<6>, State, KeyHash> states_;
+    Recent<Key<6>, State, KeyHash> states_{most_flows};
     uint64_t losses_ = 0;
     uint64_t last_flow_id_ = 0;
     uint64_t last_message_id_ = 0;

@@ -39,6 +39,7 @@ private:
 
     void add(const Flow& flow) override;
     void add(const Message& message) override;
+    void forget_flow(uint64_t id) override { port_flows_.erase(id); }
     bool work_until(Nanos limit);
 
     std::optional<Nanos> threshold_;

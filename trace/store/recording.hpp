@@ -161,6 +161,9 @@ public:
     virtual ~RecordingSink() = default;
     virtual void add(const Flow& flow) = 0;
     virtual void add(const Message& message) = 0;
+
+    /// No more messages of this flow will come.
+    virtual void forget_flow(uint64_t /*id*/) {}
 };
 
 } // namespace wirelat

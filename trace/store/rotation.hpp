@@ -21,6 +21,7 @@ public:
 
     void add(const Flow& flow) override;
     void add(const Message& message) override;
+    void forget_flow(uint64_t id) override { flows_.erase(id); }
     void add(const SlowMessage& slow);
     void add(const SampleStep& step);
 
