@@ -6,13 +6,13 @@ import http.client
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from testbed import Host, Process, Testbed, Word, run
+from testbed import Host, Process, Testbed, Word, run, wait_until
 
 PORT = 11111
 METRICS_PORT = 9747
@@ -68,15 +68,43 @@ def result_of(process: Process) -> Any:
     return json.loads(process.stdout)
 
 
-def start_sockperf_server(lab: Testbed, *options: Word, address: str = "") -> Process:
-    command = ("taskset", "-c", SERVER_CPU, "stdbuf", "-oL", "sockperf", "server")
-    return lab.b.start(*command, "-i", address or lab.b.address, *options).wait_for("to block on")
+def accelerated(host: Host, counts: Path | None = None, *options: Word) -> list[Word]:
+    """The words that put the command after them on the fast path."""
+    counting: list[Word] = ["--json", counts] if counts else []
+    return ["wirelat", "run", "-i", host.interface, *counting, *options, "--"]
 
 
-def sockperf_ping(lab: Testbed, *options: Word, address: str = "") -> Any:
+def counts_of(file: Path) -> Any:
+    """What `wirelat run --json` wrote, which after a signal or a daemon comes a moment late."""
+    wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"), str(file), 10)
+    return json.loads(file.read_text())
+
+
+def fast_share(counts: Any, direction: str) -> float:
+    """Of the datagrams "sent" or "received", by a run or by one of its sockets."""
+    fast, kernel = (int(counts[path][direction]) for path in ("fast", "kernel"))
+    return fast / max(1, fast + kernel)
+
+
+def sockperf_target(lab: Testbed, address: str, options: Sequence[Word]) -> list[Word]:
+    """A feed file names its own addresses."""
+    return [] if "-f" in options else ["-i", address or lab.b.address]
+
+
+def start_sockperf_server(
+    lab: Testbed, *options: Word, address: str = "", launcher: Sequence[Word] = ()
+) -> Process:
+    command = (*launcher, "taskset", "-c", SERVER_CPU, "stdbuf", "-oL", "sockperf", "server")
+    target = sockperf_target(lab, address, options)
+    return lab.b.start(*command, *target, *options).wait_for("to block on")
+
+
+def sockperf_ping(
+    lab: Testbed, *options: Word, address: str = "", launcher: Sequence[Word] = ()
+) -> Any:
     """Run sockperf's client, and return its figures in the shape of ping's."""
-    command = ("taskset", "-c", CLIENT_CPU, "sockperf", "ping-pong", "--full-rtt")
-    output = lab.a.run(*command, "-i", address or lab.b.address, *options).stdout
+    command = (*launcher, "taskset", "-c", CLIENT_CPU, "sockperf", "ping-pong", "--full-rtt")
+    output = lab.a.run(*command, *sockperf_target(lab, address, options), *options).stdout
 
     def figure(pattern: str) -> float:
         if not (found := re.search(pattern, output)):
