@@ -18,7 +18,7 @@ install_packages() {
     if ! scripts/as-root apt-get -q update >&2 ||
         ! scripts/as-root env DEBIAN_FRONTEND=noninteractive \
             apt-get -q install -y --no-install-recommends "${missing[@]}" >&2; then
-        echo "Cannot install packages. As root on Debian 12, run: apt-get install ${missing[*]}" >&2
+        echo "Cannot install packages. As root on Debian 12 or 13, run: apt-get install ${missing[*]}" >&2
         exit 1
     fi
 }
@@ -27,4 +27,10 @@ install_packages() {
 build() {
     cmake -B build -G Ninja --log-level=WARNING "$@" >&2
     cmake --build build --parallel "$(nproc)" >&2
+}
+
+# copy_sources FOLDER: copies the checkout, without what git ignores.
+copy_sources() {
+    git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
+        tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$1"
 }

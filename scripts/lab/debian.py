@@ -1,5 +1,6 @@
 """Debian's packages, unpacked into the user's cache and never installed."""
 
+import platform
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from .host import LabError, cache_directory, note, provide, run
 
-APT_REMEDY = "The lab needs Debian 12's package lists, security included; run apt-get update."
+APT_REMEDY = "The lab needs Debian 12's or 13's package lists, with security; run apt-get update."
+ON_BOOKWORM = platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm"
 BACKPORTS = "bookworm-backports"
 LINUX_SOURCE = "linux-source-6.12"
 
@@ -20,14 +22,12 @@ Apt = Sequence[str]
 @contextmanager
 def preferring(suite: str) -> Iterator[Apt]:
     """Prefer this suite to bookworm, in lists of their own, which leave the host's alone."""
-    mirrors = run(
-        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm"
-    ).split()
+    mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not mirrors:
-        raise LabError(f"apt names no mirror of Debian 12. {APT_REMEDY}")
+        raise LabError(f"apt names no mirror of Debian. {APT_REMEDY}")
     with tempfile.TemporaryDirectory() as name:
         state = Path(name)
-        suites = ("bookworm", suite)
+        suites = {"bookworm", suite}
         (state / "sources.list").write_text("".join(f"deb {mirrors[0]} {s} main\n" for s in suites))
         settings = {
             "Dir::Etc::SourceList": state / "sources.list",

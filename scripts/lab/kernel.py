@@ -10,6 +10,7 @@ from .debian import (
     APT_REMEDY,
     BACKPORTS,
     LINUX_SOURCE,
+    ON_BOOKWORM,
     Apt,
     dependencies,
     preferring,
@@ -20,7 +21,7 @@ from .host import LabError, cache_directory, note, provide, run
 
 BACKPORT = "6.12-backports"
 # The metapackages are linux-image-FLAVOUR and linux-headers-FLAVOUR.
-FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64", BACKPORT: "amd64"}
+FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64" if ON_BOOKWORM else "amd64", BACKPORT: "amd64"}
 
 # No guest has this hardware, and depmod would spend most of its time on it.
 UNUSED_MODULES = (
@@ -69,7 +70,9 @@ class Kernel:
 
 
 def archive_of(series: str) -> AbstractContextManager[Apt]:
-    return preferring(BACKPORTS) if series == BACKPORT else nullcontext(())
+    if series == BACKPORT:
+        return preferring(BACKPORTS)
+    return preferring("bookworm") if series == "6.1" and not ON_BOOKWORM else nullcontext(())
 
 
 def fetch_kernel(series: str) -> Kernel:
@@ -99,6 +102,9 @@ def _unpack_kernel(series: str, apt: Apt, root: Path) -> None:
     unpack([image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-", apt)], root, apt)
 
     kernel = kernel_at(root)
+    if not kernel.modules.exists():
+        # Debian 13's packages count on a merged /usr.
+        (root / "lib").symlink_to("usr/lib")
     _relocate_headers(kernel)
     for unused in UNUSED_MODULES:
         shutil.rmtree(kernel.modules / "kernel" / unused, ignore_errors=True)
@@ -111,9 +117,9 @@ def _relocate_headers(kernel: Kernel) -> None:
     beside = "$(dir $(lastword $(MAKEFILE_LIST)))../"
     makefile.write_text(makefile.read_text().replace("/usr/src/", beside))
     for link in (kernel.modules / "build", kernel.modules / "source"):
-        target = f"../../..{link.readlink()}"
-        link.unlink()
-        link.symlink_to(target)
+        if (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(f"../../..{target}")
 
 
 def _unpack_checkpatch(directory: Path) -> None:

@@ -10,16 +10,21 @@ PROGRAM = "qemu-system-x86_64"
 VERSIONS = ("installed", "10")
 
 
+def _major_version(command: list[str]) -> int:
+    version = re.search(r"version (\d+)", run(command[0], *command[1:], "--version"))
+    return int(version[1]) if version else 0
+
+
 def segments_tcp(command: list[str]) -> bool:
     """Before 8.0, QEMU's NIC answers TSO with IPv4 fragments, and with garbage for IPv6."""
-    version = re.search(r"version (\d+)", run(command[0], *command[1:], "--version"))
-    return version is not None and int(version[1]) >= 8
+    return _major_version(command) >= 8
 
 
 def qemu_command(version: str) -> list[str]:
     """Return the start of a command line that runs this QEMU."""
-    if version == "installed":
-        return tethered(PROGRAM)
+    installed = tethered(PROGRAM)
+    if version == "installed" or _major_version(installed) == int(version):
+        return installed
 
     def fill(directory: Path) -> None:
         note(f"unpacking QEMU from bookworm-backports into {cache_directory()} (once)")

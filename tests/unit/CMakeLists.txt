@@ -1,4 +1,4 @@
-find_package(Catch2 2 REQUIRED)
+find_package(Catch2 REQUIRED)
 include(Catch)
 
 add_executable(unit-tests

@@ -1,3 +1,10 @@
 // SPDX-License-Identifier: MIT
-#define CATCH_CONFIG_MAIN
-#include <catch2/catch.hpp>
+#define CATCH_CONFIG_RUNNER
+#include "tests/unit/catch.hpp"
+
+int main(int argc, char** argv)
+{
+    Catch::Session session;
+    session.configData().rngSeed = 0; // Catch2 3 would draw a new one for each run.
+    return session.run(argc, argv);
+}

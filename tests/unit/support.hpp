@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <catch2/catch.hpp>
+#include "tests/unit/catch.hpp"
+
 #include <unistd.h>
 
 #include <filesystem>

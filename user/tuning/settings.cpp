@@ -90,7 +90,8 @@ constexpr Family features{
 
 ethtool_rxnfc hash_command(uint32_t command, const std::string& key)
 {
-    return {.cmd = command, .flow_type = key == "udp4" ? UDP_V4_FLOW : uint32_t{UDP_V6_FLOW}};
+    return {.cmd = command,
+            .flow_type = key == "udp4" ? uint32_t{UDP_V4_FLOW} : uint32_t{UDP_V6_FLOW}};
 }
 
 constexpr Family hashes{
