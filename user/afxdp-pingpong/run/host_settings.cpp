@@ -17,7 +17,8 @@ std::optional<std::string> cpu_model()
     for (std::string line; std::getline(file, line) && !line.empty();)
         if (line.starts_with("model name"))
             return std::string(trim(line.substr(line.find(':') + 1)));
-    return std::nullopt;
+    // An arm64 CPU has a number, and no name.
+    return read_value("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
 }
 
 } // namespace
