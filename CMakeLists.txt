@@ -42,6 +42,8 @@ add_subdirectory(user)
 add_subdirectory(trace)
 add_subdirectory(scripts/benchmarks)
 
+include(cmake/Install.cmake)
+
 option(BUILD_TESTING "Build the tests" OFF)
 if(BUILD_TESTING)
     enable_testing()

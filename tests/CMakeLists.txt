@@ -16,6 +16,7 @@ endforeach()
 set(pytest /usr/bin/python3 -B -m pytest -q)
 wirelat_test(veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
 wirelat_test(lab ${pytest} tests/lab)
+wirelat_test(install ${pytest} tests/install)
 wirelat_test(vm.crowded ${PROJECT_SOURCE_DIR}/scripts/vm --crowded -- ${pytest} tests/crowded)
 foreach(kernel 6.1 6.12)
     wirelat_test(vm.${kernel} ${PROJECT_SOURCE_DIR}/scripts/vm --kernel ${kernel} --timeout 840 --

@@ -1,7 +1,4 @@
-# -P keeps the working directory, which may be anyone's, off root's module path.
-file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/latency-drill
-    CONTENT "#!/bin/sh
-PYTHONPATH='${PROJECT_SOURCE_DIR}/trace' exec /usr/bin/python3 -B -P -m drill \"$@\"
-"
-    FILE_PERMISSIONS
-        OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+# The build has the layout of an installation, so that one launcher serves both.
+configure_file(launcher.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/latency-drill COPYONLY)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/wirelat)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/wirelat/drill SYMBOLIC)

@@ -18,7 +18,8 @@ add_library(wirelat_port STATIC
 target_link_libraries(wirelat_port PUBLIC wirelat_frame PkgConfig::libxdp PRIVATE wirelat_xdp_skeleton)
 
 add_library(wirelat SHARED api.cpp)
-target_include_directories(wirelat PUBLIC include)
+target_include_directories(wirelat PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_options(wirelat PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libwirelat.map)
 target_link_libraries(wirelat PRIVATE wirelat_port)
 # The packet path crosses these libraries, and is only fast as one piece.
 set_target_properties(wirelat wirelat_frame wirelat_port PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
