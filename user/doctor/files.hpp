@@ -3,6 +3,7 @@
 
 #include "user/measure/cpu_list.hpp"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
