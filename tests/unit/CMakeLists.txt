@@ -4,6 +4,7 @@ include(Catch)
 add_executable(unit-tests
     main.cpp
     test_assembler.cpp
+    test_files.cpp
     test_frame.cpp
     test_histogram.cpp
     test_join.cpp
@@ -15,6 +16,6 @@ add_executable(unit-tests
     test_text.cpp
     test_timing.cpp
     test_verdict.cpp)
-target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page)
+target_link_libraries(unit-tests PRIVATE Catch2::Catch2 pingpong_logic trace_reports wirelat_frame wirelat_page wirelat_tuning)
 target_compile_options(unit-tests PRIVATE -O0)
 catch_discover_tests(unit-tests TEST_PREFIX unit.)

@@ -50,8 +50,10 @@ TEST_CASE("a rate that could mean two things is refused")
     CHECK_THROWS_WITH(parse_rate("10G"), Contains("10Gbit"));
     CHECK_THROWS_WITH(parse_rate("10GB"), Contains("bits or bytes"));
     CHECK_THROWS_WITH(parse_rate("10GBPS"), Contains("bits or bytes"));
+    CHECK_THROWS_WITH(parse_rate("1e308Gbit"), Contains("lower rate"));
     CHECK_THROWS_WITH(parse_rate("10.000"), Contains("10000"));
-    for (const char* text : {"", "0", "-5", "fast", "10kbitpps", "1,5M", "10ms"})
+    for (const char* text :
+         {"", "0", "-5", "fast", "10kbitpps", "1,5M", "10ms", "0,500", "1e-323%"})
         CHECK_THROWS_WITH(parse_rate(text), Contains("not a rate"));
 }
 
@@ -66,6 +68,8 @@ TEST_CASE("lists double, add and refuse grouping")
     CHECK(sizes("64, 512B,1400,") == std::vector<uint32_t>{64, 512, 1400});
     CHECK(sizes("64..300") == std::vector<uint32_t>{64, 128, 256, 300});
     CHECK(sizes("14..20:3") == std::vector<uint32_t>{14, 17, 20});
+    CHECK_THROWS_WITH(sizes("64 512"), Contains("commas"));
+    CHECK_THROWS_WITH(parse_rate_list("100 200"), Contains("commas"));
     CHECK_THROWS_WITH(sizes("64-1400"), Contains("two dots"));
     CHECK_THROWS_WITH(sizes("14..9000:1"), Contains("256"));
     CHECK(parse_rate_list("10%..30%:10%").size() == 3);

@@ -9,10 +9,11 @@ using Catch::Contains;
 
 TEST_CASE("durations are read as people type them")
 {
-    for (const char* text :
-         {"50us", "50 us", " 50US\r\n", "50\u00b5s", "50 \u03bcs", "0.05ms", "5e4ns", "50usec"})
+    for (const char* text : {"50us", "50 us", " 50US\r\n", "50\u00b5s", "50 \u03bcs", "0.05ms",
+                             "5e4ns", "50usec", "50\u00a0\u00b5s"})
         CHECK(parse_duration(text) == 50'000);
     CHECK(parse_duration("2min") == 120 * second);
+    CHECK(parse_duration("2 minutes") == 120 * second);
     CHECK(parse_duration("1.5", second) == 1500 * millisecond);
     CHECK(parse_duration("0") == 0);
 }
@@ -27,12 +28,14 @@ TEST_CASE("an unclear duration is refused with the remedy")
 
 TEST_CASE("counts are read as people type them")
 {
-    for (const char* text :
-         {"100000", "100,000", "100_000", "100 000", "100k", "100 K", "0.1M", "1e5", "0100000"})
+    for (const char* text : {"100000", "100,000", "100_000", "100 000", "100k", "100 K", "0.1M",
+                             "1e5", "0100000", "100\u202f000"})
         CHECK(parse_count(text, 0, UINT32_MAX) == 100'000);
-    for (const char* text : {"", "100.000", "1,5", "1,5k", "-1", "1.0005k", "0x10", "ten", ",100"})
+    for (const char* text :
+         {"", "100.000", "1,5", "1,5k", "-1", "1.0005k", "0x10", "ten", ",100", "0,500"})
         CHECK_THROWS_WITH(parse_count(text, 0, UINT32_MAX), Contains("not a whole number"));
     CHECK_THROWS_WITH(parse_count("65536", 1, 65535), Contains("give 1 to 65,535"));
+    CHECK_THROWS_WITH(parse_count("18446744073709551615", 1, UINT64_MAX), Contains("out of range"));
 }
 
 TEST_CASE("sizes are read as people type them")

@@ -35,8 +35,14 @@ constexpr auto duration_units = std::to_array<Unit>({
     {"msec", millisecond},
     {"s", second},
     {"sec", second},
+    {"second", second},
+    {"seconds", second},
     {"min", minute},
+    {"minute", minute},
+    {"minutes", minute},
     {"h", hour},
+    {"hour", hour},
+    {"hours", hour},
 });
 
 constexpr auto count_units = std::to_array<Unit>({{"", 1}, {"k", 1'000}, {"m", 1'000'000}});
@@ -63,9 +69,21 @@ struct Quantity {
     std::string unit; ///< in lower case
 };
 
-std::optional<Quantity> split_quantity(std::string_view text)
+/// Pasted from a typeset page, a number has no-break or thin spaces between its groups and its
+/// unit.
+std::string with_plain_spaces(std::string_view pasted)
 {
-    text = trim(text);
+    std::string text(pasted);
+    for (const std::string_view space : {"\u00a0", "\u2009", "\u202f"})
+        for (size_t at = 0; (at = text.find(space, at)) != std::string::npos;)
+            text.replace(at, space.size(), " ");
+    return std::string(trim(text));
+}
+
+std::optional<Quantity> split_quantity(std::string_view typed)
+{
+    const std::string plain = with_plain_spaces(typed);
+    const std::string_view text = plain;
     Quantity quantity{};
     const auto [rest, failure] = std::from_chars(text.begin(), text.end(), quantity.number);
     if (failure != std::errc{} || !std::isfinite(quantity.number) || quantity.number < 0)
@@ -84,9 +102,12 @@ std::optional<double> scale(const std::optional<Quantity>& quantity, std::span<c
     return quantity->number * static_cast<double>(unit->size);
 }
 
-/// Drops each separator that stands before exactly three digits.
-std::string without_grouping(std::string_view text)
+/// Drops each separator that stands before exactly three digits. In "0,500" it is a decimal comma.
+std::string without_grouping(std::string_view typed)
 {
+    std::string text = with_plain_spaces(typed);
+    if (text.starts_with("0,"))
+        return text;
     std::string digits;
     for (size_t at = 0; at < text.size(); at++) {
         const size_t group_end =
@@ -127,7 +148,7 @@ Nanos parse_duration(std::string_view text, Nanos bare_unit)
 
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most)
 {
-    const auto quantity = split_quantity(without_grouping(trim(text)));
+    const auto quantity = split_quantity(without_grouping(text));
     const auto count = scale(quantity, count_units);
 
     // "100.000" is a hundred to some and a hundred thousand to others.
@@ -138,6 +159,9 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most)
     if (!count || ambiguous || std::abs(*count - std::round(*count)) > rounding)
         throw Error(EINVAL, "'{}' is not a whole number; write it as in 1500, 1,500 or 1.5k",
                     printable(text));
+
+    // Past this, a double holds only some of the whole numbers.
+    most = std::min(most, (uint64_t{1} << 53) - 1);
     const double whole = std::round(*count);
     if (whole < static_cast<double>(least) || whole > static_cast<double>(most))
         throw Error(ERANGE, "{} is out of range; give {} to {}", trim(text), format_count(least),
@@ -148,7 +172,7 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most)
 uint64_t parse_bytes(std::string_view text, uint64_t least)
 {
     constexpr double petabyte = 1e15;
-    const auto bytes = scale(split_quantity(without_grouping(trim(text))), byte_units);
+    const auto bytes = scale(split_quantity(without_grouping(text)), byte_units);
     if (!bytes)
         throw Error(EINVAL, "'{}' is not a size; write it as in 500MB or 1.5GiB", printable(text));
     if (*bytes < static_cast<double>(least) || *bytes > petabyte)
@@ -170,9 +194,9 @@ double parse_percent(std::string_view text)
 
 Rate parse_rate(std::string_view text)
 {
-    const std::string plain = without_grouping(trim(text));
+    const std::string plain = without_grouping(text);
     auto quantity = split_quantity(plain);
-    if (!quantity || quantity->number == 0)
+    if (!quantity || !std::isnormal(quantity->number))
         throw Error(EINVAL, "'{}' is not a rate above zero; write it as in 50k, 10Gbit or 80%",
                     printable(text));
     std::string& unit = quantity->unit;
@@ -208,6 +232,8 @@ Rate parse_rate(std::string_view text)
     if (capital_b && !(is_timed && plain.ends_with('s')))
         throw Error(EINVAL, "'{}' could be bits or bytes; write it as in 10Gbit or 100MB/s",
                     printable(text));
+    if (!std::isfinite(*value * 8))
+        throw Error(ERANGE, "{} is beyond any link; give a lower rate", printable(trim(text)));
     if (in_bytes || spelled_bits || bare_b)
         return {*value * (in_bytes || capital_b ? 8 : 1), Rate::Of::bits};
     if (unit == "g" && !in_messages)

@@ -88,19 +88,29 @@ void Journal::hold()
 
 std::vector<Journal::Entry> Journal::entries() const
 {
-    std::vector<Entry> entries;
     std::string text(file_ ? check(lseek(fd(), 0, SEEK_END), "read " + path_) : 0, '\0');
     if (file_)
         check(pread(fd(), text.data(), text.size(), 0), "read " + path_);
-    text.erase(text.rfind('\n') + 1);
+    return parse(text, path_);
+}
+
+std::vector<Journal::Entry> Journal::parse(std::string_view text, const std::string& path)
+{
+    std::vector<Entry> entries;
+    text = text.substr(0, text.rfind('\n') + 1);
     if (text.empty())
         return entries;
     if (!text.starts_with(first_line))
-        throw Error(EPROTO, "{} is from another version of wirelat; undo with that one", path_);
+        throw Error(EPROTO, "{} is from another version of wirelat; undo with that one", path);
 
-    std::istringstream lines(text.substr(first_line.size()));
-    for (Entry entry; std::getline(lines, entry.first, '\t') && std::getline(lines, entry.second);)
-        entries.push_back(entry);
+    std::istringstream lines{std::string(text.substr(first_line.size()))};
+    for (std::string line; std::getline(lines, line);) {
+        const size_t tab = line.find('\t');
+        if (tab == std::string::npos)
+            throw Error(EBADMSG, "{}: line {} is not a name, a tab and a value; mend or remove it",
+                        path, entries.size() + 2);
+        entries.emplace_back(line.substr(0, tab), line.substr(tab + 1));
+    }
     return entries;
 }
 

@@ -26,6 +26,9 @@ public:
     /// With an interface of index 0, it is the journal of the host's own settings.
     Journal(Interface interface, std::string_view purpose);
 
+    /// The entries in a file's text, without a last line that a crash cut short.
+    static std::vector<Entry> parse(std::string_view text, const std::string& path);
+
     /// Takes the file, if there is one and no other process holds it.
     bool take_over();
 

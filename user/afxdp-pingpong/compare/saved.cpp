@@ -8,6 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 namespace wirelat {
 namespace {
 
@@ -65,8 +67,25 @@ void add_stream(Saved& saved, const Json& run)
 std::string place_of(const Json& point)
 {
     const std::string size =
-        fmt::format(" of {} bytes", point.at("size").at("max").get<uint32_t>());
+        fmt::format(" of {:g} bytes", point.at("size").at("max").get<double>());
     return point.contains("rate") ? size + " at " + format_rate(point.at("rate"), "/s") : size;
+}
+
+/// The same after a tool has sorted the keys, or written 1 as 1.0.
+std::string setting_text(const Json& value)
+{
+    const auto plain = [](const Json& number) {
+        constexpr double exact = 1e15;
+        const double real = number.is_number_float() ? number.get<double>() : exact;
+        return std::abs(real) < exact && real == std::trunc(real) ? Json(std::llround(real))
+                                                                  : number;
+    };
+    if (value.is_string())
+        return value;
+    Json same = plain(value);
+    if (same.is_structured())
+        std::ranges::transform(same, same.begin(), plain);
+    return nlohmann::json(same).dump();
 }
 
 void add_settings(Saved& saved, const Json& run)
@@ -75,8 +94,7 @@ void add_settings(Saved& saved, const Json& run)
         if (value.is_structured() && std::ranges::any_of(value, &Json::is_structured))
             throw Error(EINVAL, "{}: its \"{}\" is not as afxdp-pingpong writes it", saved.path,
                         printable(name));
-        saved.settings[printable(name)] =
-            printable(value.is_string() ? value.get<std::string>() : value.dump());
+        saved.settings[printable(name)] = printable(setting_text(value));
     };
     for (const char* key : {"mode", "busy_polling", "engine", "size", "rate", "arrivals", "burst",
                             "flows", "cpus", "memory"})
@@ -102,7 +120,7 @@ Saved read_saved(const std::string& path)
     Saved saved{.path = printable(path)};
     try {
         const Json run = parse_result(read_text(path));
-        if (run.at("schema") != json_schema)
+        if (run.at("schema").get<double>() != json_schema)
             throw Error(EPROTO, "{}: it has schema {}, from a later version; upgrade", saved.path,
                         printable(run.at("schema").dump()));
 

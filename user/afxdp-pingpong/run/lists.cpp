@@ -12,6 +12,15 @@ namespace {
 constexpr size_t most_points = 256;
 constexpr auto npos = std::string_view::npos;
 
+bool has_space_between_digits(std::string_view item)
+{
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    for (size_t at = 1; at + 1 < item.size(); at++)
+        if (item[at] == ' ' && is_digit(item[at - 1]) && is_digit(item[at + 1]))
+            return true;
+    return false;
+}
+
 /// Calls `add` with each number of the list, as `read` finds them.
 template <typename Read, typename Add>
 void expand(std::string_view text, Read read, Add add)
@@ -25,6 +34,11 @@ void expand(std::string_view text, Read read, Add add)
     for (const std::string_view item : split_list(text)) {
         if (item.starts_with("00"))
             throw Error(EINVAL, "in a list a comma parts two values; write 10,000 as 10000");
+        if (has_space_between_digits(item))
+            throw Error(EINVAL,
+                        "'{}' could be one value or several; part values with commas, and write 10 "
+                        "000 as 10000",
+                        printable(item));
         const size_t dots = item.find("..");
         const size_t colon = dots == npos ? npos : item.find(':', dots);
         const double first = read(item.substr(0, dots));
