@@ -34,3 +34,13 @@ copy_sources() {
     git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
         tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$1"
 }
+
+# configure_sanitized FOLDER FLAGS OPTION...: with clang, whose sanitizers share one runtime.
+configure_sanitized() {
+    local flags="$2 -O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS"
+
+    # Unlike GCC, clang links libwirelat's LTO objects only when it is told to.
+    CC=clang-19 CXX=clang++-19 LDFLAGS="-flto=thin ${LDFLAGS-}" \
+        cmake -B "$1" -G Ninja --log-level=WARNING -DBUILD_TESTING=ON \
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" "${@:3}" >&2
+}

@@ -3,6 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(unit)
 add_subdirectory(scenarios)
 add_subdirectory(driver)
+add_subdirectory(fuzz)
 
 function(wirelat_test name)
     add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
