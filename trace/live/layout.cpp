@@ -44,7 +44,7 @@ std::string fit(std::string_view text, size_t width, bool keep_end = false)
 
     // fmt pads by display width, so the text fits if one more column would add to it.
     const auto fits = [&](std::string_view part, size_t room) {
-        return fmt::formatted_size("{:<{}}", part, room + 1) > part.size();
+        return fmt::format("{:<{}}", part, room + 1).size() > part.size();
     };
     if (fits(text, width))
         return padded(text);
