@@ -14,19 +14,24 @@
 #define __packed __attribute__((__packed__))
 #endif
 
-#define WL_MAX_VLAN_TAGS       2
-#define WL_VLAN_ID_MASK	       0x0fff
-#define WL_IPV4_DONT_FRAGMENT  0x4000
-#define WL_IPV4_MORE_FRAGMENTS 0x2000
-#define WL_IPV4_OFFSET_MASK    0x1fff
-#define WL_IPV4_MAX_HEADER     60
-#define WL_IPV4_MAPPED	       0xffff
-#define WL_IPV4_LOOPBACK_NET   127
-#define WL_IPV6_MORE_FRAGMENTS 0x0001
-#define WL_IPV6_OFFSET_MASK    0xfff8
-#define WL_PROTO_TCP	       6
-#define WL_PROTO_UDP	       17
-#define WL_PROTO_FRAGMENT      44
+#define WL_CACHE_LINE 64
+
+#define WL_MAX_VLAN_TAGS	2
+#define WL_IPV4_WITHOUT_OPTIONS 0x45
+#define WL_VLAN_ID_MASK		0x0fff
+#define WL_IPV4_DONT_FRAGMENT	0x4000
+#define WL_IPV4_MORE_FRAGMENTS	0x2000
+#define WL_IPV4_OFFSET_MASK	0x1fff
+#define WL_IPV4_MAX_HEADER	60
+#define WL_IPV4_MAPPED		0xffff
+#define WL_IPV4_LOOPBACK_NET	127
+#define WL_IPV6_CLASS_SHIFT	20
+#define WL_IPV6_MORE_FRAGMENTS	0x0001
+#define WL_IPV6_OFFSET_MASK	0xfff8
+#define WL_PORTS		65536
+#define WL_PROTO_TCP		6
+#define WL_PROTO_UDP		17
+#define WL_PROTO_FRAGMENT	44
 
 /*
  * The UAPI's IP, TCP and UDP headers clash with libc's, and assume an alignment that

@@ -8,7 +8,6 @@
 
 #define WL_SYSCALL_LIMIT  512
 #define WL_MAX_NAMESPACES 8
-#define WL_PORTS	  65536
 #define WL_MAX_DROP_KINDS 1024
 
 /* What a system call means to us. The loader knows this machine's numbers. */

@@ -14,18 +14,17 @@
 #include "event.h"
 
 #define WL_STAMP_RING_NAME	   "wirelat-stamps"
-#define WL_STAMP_RING_VERSION	   1
+#define WL_STAMP_RING_VERSION	   2
 #define WL_STAMP_RING_EVENTS	   65536
 #define WL_STAMP_RING_FIRST_CREDIT 8192
 /* The most that a port writes before it moves head. */
 #define WL_STAMP_RING_BATCH 512
-#define WL_CACHE_LINE	    64
 
 struct wl_stamp_ring {
 	__u32 version;
 	__u32 netns;
 	__u32 ifindex;
-	__u32 port;
+	__u8 ports[WL_PORTS / 8]; /* a bit for each UDP port that it stamps */
 
 	/* Written by the port. */
 	__u64 head __attribute__((aligned(WL_CACHE_LINE)));

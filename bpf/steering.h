@@ -18,6 +18,8 @@
 #define WL_CLAIM_TRANSIT 2
 /* The kernel's own datagrams arrive with the checksum left for a NIC to finish. */
 #define WL_CLAIM_UNFINISHED_CHECKSUMS 4
+/* Take what doors.h lets in, whatever its address and port. */
+#define WL_CLAIM_DOORS 8
 
 /*
  * The datagrams that go to AF_XDP. It is plain global data, because a hash
@@ -27,6 +29,7 @@ struct wl_claim {
 	__u32 version;
 	__u32 attached_by_library; /* so the next clean exit detaches it */
 	__u32 vlan; /* as in struct wl_headers */
+	__u32 cookie_word; /* where a struct sock has its cookie */
 	__u16 flags;
 	__u16 first_port;
 	__u16 port_count;

@@ -8,6 +8,7 @@
 #include <bpf/bpf_helpers.h>
 #include <xdp/xdp_helpers.h>
 
+#include "doorway.h"
 #include "reflect.h"
 #include "steering.h"
 
@@ -105,12 +106,77 @@ static __always_inline int send_back(void)
 	return XDP_TX;
 }
 
+/* With rxvlan offload, the NIC has already removed our tag. */
+static __always_inline int is_our_vlan(const struct wl_headers *datagram)
+{
+	return !datagram->vlan || datagram->vlan == claim.vlan;
+}
+
+/* Of a frame in several buffers, only the first lies before the end. */
+static __always_inline int fits_frame(const __u8 *frame, const __u8 *end,
+				      const struct wl_headers *datagram)
+{
+	return end - frame <= claim.max_frame &&
+	       datagram->payload_offset + datagram->payload_length <=
+		       claim.max_frame;
+}
+
+/* Options, and a header that lies about the length, are for the kernel to judge. */
+static __always_inline int is_plain(const __u8 *frame, const __u8 *end,
+				    const struct wl_headers *datagram)
+{
+	__u32 ip_size = wl_address_is_ipv4(&datagram->source) ?
+				sizeof(struct wl_ipv4_header) :
+				sizeof(struct wl_ipv6_header);
+
+	return datagram->payload_offset ==
+		       datagram->ip_offset + ip_size +
+			       sizeof(struct wl_udp_header) &&
+	       datagram->payload_offset + datagram->payload_length <=
+		       end - frame;
+}
+
+__noinline int serve_doors(struct xdp_md *ctx)
+{
+	const __u8 *end = (const __u8 *)(long)ctx->data_end;
+	__u8 *frame = (__u8 *)(long)ctx->data;
+	struct wl_headers datagram = {};
+	enum wl_parse_result parsed;
+	int fits;
+
+	if (frame + ETH_HLEN > end)
+		return XDP_PASS;
+
+	parsed = wl_parse_frame(frame, end, &datagram);
+	if (parsed == WL_PARSE_OTHER)
+		note_complaint(ctx, datagram.ip_offset, claim.cookie_word);
+	if ((parsed != WL_PARSE_UDP && parsed != WL_PARSE_FIRST_FRAGMENT) ||
+	    !is_our_vlan(&datagram))
+		return XDP_PASS;
+
+	if (wl_address_is_multicast(&datagram.destination) ? !(frame[0] & 1) :
+							     !is_our_mac(frame))
+		return XDP_PASS;
+
+	/* The redirect comes first: once the frame is tagged, the kernel cannot have it. */
+	fits = parsed == WL_PARSE_UDP && fits_frame(frame, end, &datagram) &&
+	       is_plain(frame, end, &datagram) &&
+	       to_socket(ctx) == XDP_REDIRECT;
+	return pass_door(ctx, (struct wl_tag *)frame, &datagram, fits,
+			 claim.cookie_word) ?
+		       XDP_REDIRECT :
+		       XDP_PASS;
+}
+
 SEC("xdp")
 int wirelat_xdp(struct xdp_md *ctx)
 {
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
 	__u8 *frame = (__u8 *)(long)ctx->data;
 	struct wl_headers datagram;
+
+	if (claim.flags & WL_CLAIM_DOORS)
+		return serve_doors(ctx);
 
 	if (claim.flags & WL_CLAIM_TRANSIT)
 		return frame + ETH_HLEN > end || is_our_mac(frame) ?
@@ -122,13 +188,7 @@ int wirelat_xdp(struct xdp_md *ctx)
 		    claim.port_count)
 		return XDP_PASS;
 
-	/* With rxvlan offload, the NIC has already removed our tag. */
-	if (datagram.vlan && datagram.vlan != claim.vlan)
-		return XDP_PASS;
-
-	/* Of a frame in several buffers, only the first lies before the end. */
-	if (end - frame > claim.max_frame ||
-	    datagram.payload_offset + datagram.payload_length > claim.max_frame)
+	if (!is_our_vlan(&datagram) || !fits_frame(frame, end, &datagram))
 		return XDP_PASS;
 
 	if (!is_our_mac(frame) || !is_our_address(&datagram.destination))

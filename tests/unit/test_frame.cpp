@@ -30,7 +30,7 @@ Bytes frame_from(const Station& station, const char* source, const Bytes& payloa
                                 .path =
                                     make_path(local, receiver.addresses.own[is_ipv4(local) ? 0 : 1],
                                               receiver.mac.data(), receiver.port)};
-    build_frame(station, packet, station.port, 0x1234);
+    build_frame(station, packet, {.source_port = station.port, .ip_id = 0x1234});
     const auto frame = frame_of(station, packet);
     return {frame.begin(), frame.end()};
 }

@@ -91,9 +91,10 @@ void Events::forget_closed_ports()
 
 void Events::publish_library_ports()
 {
-    std::vector<uint16_t> ports(stamps_.rings.size());
-    std::ranges::transform(stamps_.rings, ports.begin(), &StampRing::port);
-    probes_.set_library_ports(ports);
+    std::array<uint8_t, WL_PORTS / 8> bits{};
+    for (const StampRing& ring : stamps_.rings)
+        std::ranges::transform(bits, ring.port_bits(), bits.begin(), std::bit_or{});
+    probes_.set_library_ports(bits);
 }
 
 Backlog* Events::earliest_backlog()

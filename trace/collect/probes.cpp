@@ -293,15 +293,11 @@ void Probes::set_sample(uint32_t one_in)
     std::atomic_ref(handles_->skeleton->data_control->control.sample).store(one_in);
 }
 
-void Probes::set_library_ports(std::span<const uint16_t> ports)
+void Probes::set_library_ports(std::span<const uint8_t, WL_PORTS / 8> bits)
 {
-    std::array<uint8_t, WL_PORTS / 8> bits{};
-    for (const uint16_t port : ports)
-        bits[port / 8] |= 1 << port % 8;
-
     wl_probe_control& control = handles_->skeleton->data_control->control;
     std::ranges::copy(bits, control.library_ports);
-    control.has_library_ports = ports.empty() ? 0 : 1;
+    control.has_library_ports = std::ranges::any_of(bits, std::identity{}) ? 1 : 0;
     std::atomic_ref(control.hellos_answered).store(hellos_);
 }
 

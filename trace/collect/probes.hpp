@@ -44,7 +44,7 @@ public:
     void set_sample(uint32_t one_in);
 
     /// Traces these ports whole, and answers the hellos so far.
-    void set_library_ports(std::span<const uint16_t> ports);
+    void set_library_ports(std::span<const uint8_t, WL_PORTS / 8> bits);
 
     /// Visits what was counted since the last call. A key with port 0 has what found no room.
     void take_tallies(const TallyVisitor& visit);

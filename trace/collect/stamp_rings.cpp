@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/stamp_rings.hpp"
 
+#include "user/system/process.hpp"
+
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
-#include <filesystem>
 
 namespace wirelat {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// How far the port may run ahead of a reader before it writes over what that one has not read.
 constexpr uint64_t safe_lead = WL_STAMP_RING_EVENTS - WL_STAMP_RING_BATCH;
@@ -19,16 +17,6 @@ constexpr uint64_t safe_lead = WL_STAMP_RING_EVENTS - WL_STAMP_RING_BATCH;
 uint64_t load(__u64& shared)
 {
     return std::atomic_ref(shared).load(std::memory_order_acquire);
-}
-
-/// Processes come and go while we look, and some are not ours to look at.
-template <typename Visit>
-void for_each_entry(const fs::path& folder, Visit visit)
-{
-    std::error_code unreadable;
-    for (fs::directory_iterator entry(folder, unreadable); entry != end(entry);
-         entry.increment(unreadable))
-        visit(entry->path());
 }
 
 } // namespace
@@ -109,22 +97,17 @@ uint64_t StampRing::lost() const
 
 void StampRings::search_all_processes()
 {
-    for_each_entry("/proc", [&](const fs::path& process) {
-        const std::string name = process.filename();
-        uint32_t pid = 0;
-        if (std::from_chars(name.data(), name.data() + name.size(), pid).ec == std::errc{})
-            search(pid);
-    });
+    for (const pid_t pid : list_processes())
+        search(pid);
 }
 
 void StampRings::search(uint32_t pid)
 {
-    for_each_entry(fmt::format("/proc/{}/fd", pid), [&](const fs::path& descriptor) {
-        std::error_code closed;
-        if (fs::read_symlink(descriptor, closed) == "/memfd:" WL_STAMP_RING_NAME " (deleted)" &&
-            scope_.has_process(pid))
-            open_ring(pid, descriptor);
-    });
+    for_each_descriptor(
+        static_cast<pid_t>(pid), [&](const std::string& path, const std::string& target) {
+            if (target == "/memfd:" WL_STAMP_RING_NAME " (deleted)" && scope_.has_process(pid))
+                open_ring(pid, path);
+        });
 }
 
 void StampRings::open_ring(uint32_t pid, const std::string& path)

@@ -8,6 +8,7 @@
 #include "user/system/clock.hpp"
 
 #include <list>
+#include <span>
 
 namespace wirelat {
 
@@ -23,7 +24,7 @@ public:
     /// False once the port has closed.
     [[nodiscard]] bool is_open() const;
     [[nodiscard]] ino_t inode() const { return inode_; }
-    [[nodiscard]] uint16_t port() const { return port_; }
+    [[nodiscard]] std::span<const uint8_t> port_bits() const { return ring_->ports; }
     [[nodiscard]] uint64_t lost() const;
 
     Backlog backlog;
@@ -36,7 +37,6 @@ private:
     std::string path_;
     ino_t inode_;
     Nanos started_;
-    uint16_t port_ = ring_->port;
     uint64_t cursor_ = 0;
     uint64_t skipped_before_ = 0;
     uint64_t overwritten_ = 0;

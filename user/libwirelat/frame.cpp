@@ -8,7 +8,6 @@
 namespace wirelat {
 namespace {
 
-constexpr uint8_t ipv4_without_options = 0x45;
 constexpr uint32_t ipv6_version = 6U << 28;
 constexpr uint16_t all_ones = 0xffff;
 
@@ -131,13 +130,13 @@ wirelat_path make_path(const Address& local, const Address& remote, const uint8_
     return path;
 }
 
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port,
-                 uint16_t ip_id)
+void build_frame(const Station& station, const wirelat_packet& packet, HeaderFields fields)
 {
     const Address source = to_address(packet.path.local_address);
     const Address destination = to_address(packet.path.remote_address);
     const uint16_t udp_length = sizeof(wl_udp_header) + packet.length;
-    const uint8_t hop_limit = is_multicast(destination) ? station.group_hops : WL_HOP_LIMIT;
+    const uint8_t usual_hops = is_multicast(destination) ? station.group_hops : WL_HOP_LIMIT;
+    const uint8_t hop_limit = fields.hops != 0 ? fields.hops : usual_hops;
 
     uint8_t* at = frame_of(station, packet).data();
     put(at, packet.path.next_hop_mac);
@@ -148,10 +147,11 @@ void build_frame(const Station& station, const wirelat_packet& packet, uint16_t 
     }
 
     if (is_ipv4(destination)) {
-        wl_ipv4_header ip{.version_and_words = ipv4_without_options,
+        wl_ipv4_header ip{.version_and_words = WL_IPV4_WITHOUT_OPTIONS,
+                          .tos = fields.traffic_class,
                           .length = htons(sizeof ip + udp_length),
-                          .id = htons(ip_id),
-                          .fragment = htons(WL_IPV4_DONT_FRAGMENT),
+                          .id = htons(fields.ip_id),
+                          .fragment = htons(fields.may_fragment ? 0 : WL_IPV4_DONT_FRAGMENT),
                           .ttl = hop_limit,
                           .protocol = WL_PROTO_UDP,
                           .source = source.word[3],
@@ -160,7 +160,8 @@ void build_frame(const Station& station, const wirelat_packet& packet, uint16_t 
         put(at, htons(ETH_P_IP));
         put(at, ip);
     } else {
-        wl_ipv6_header ip{.version_and_flow = htonl(ipv6_version),
+        wl_ipv6_header ip{.version_and_flow =
+                              htonl(ipv6_version | fields.traffic_class << WL_IPV6_CLASS_SHIFT),
                           .length = htons(udp_length),
                           .protocol = WL_PROTO_UDP,
                           .hop_limit = hop_limit};
@@ -170,7 +171,7 @@ void build_frame(const Station& station, const wirelat_packet& packet, uint16_t 
         put(at, ip);
     }
 
-    wl_udp_header udp{.source = htons(source_port),
+    wl_udp_header udp{.source = htons(fields.source_port),
                       .destination = htons(packet.path.remote_port),
                       .length = htons(udp_length)};
     const uint16_t checksum = ~pseudo_header(source, destination, udp.length)
@@ -218,12 +219,17 @@ void finish_checksum(std::span<uint8_t> frame)
     std::memcpy(&frame[field], &checksum, sizeof checksum);
 }
 
+bool parse_intact(const Station& station, std::span<const uint8_t> frame, wl_headers& datagram)
+{
+    return wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) == WL_PARSE_UDP &&
+           size_t{datagram.payload_offset} + datagram.payload_length <= frame.size() &&
+           has_good_checksums(station, frame.data(), datagram);
+}
+
 Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet)
 {
     wl_headers datagram;
-    if (wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) != WL_PARSE_UDP ||
-        size_t{datagram.payload_offset} + datagram.payload_length > frame.size() ||
-        !has_good_checksums(station, frame.data(), datagram))
+    if (!parse_intact(station, frame, datagram))
         return Verdict::corrupt;
 
     const uint8_t* source_mac = &frame[offsetof(ethhdr, h_source)];

@@ -43,15 +43,26 @@ inline std::span<uint8_t> frame_of(const Station& station, const wirelat_packet&
             packet.data + packet.length};
 }
 
+/// What a sender chooses for one datagram.
+struct HeaderFields {
+    uint16_t source_port;
+    uint16_t ip_id;
+    uint8_t hops = 0; ///< 0 is the station's
+    uint8_t traffic_class = 0;
+    bool may_fragment = false;
+};
+
 /// Writes the headers and checksums in front of the payload.
-void build_frame(const Station& station, const wirelat_packet& packet, uint16_t source_port,
-                 uint16_t ip_id);
+void build_frame(const Station& station, const wirelat_packet& packet, HeaderFields fields);
 
 /// The id that build_frame() gave an IPv4 packet.
 uint16_t built_ip_id(const wirelat_packet& packet);
 
 /// Completes a TCP or UDP checksum that the kernel left for a NIC. Other frames stay as they are.
 void finish_checksum(std::span<uint8_t> frame);
+
+/// Parses a UDP datagram. False if it is none, or is cut short or damaged.
+bool parse_intact(const Station& station, std::span<const uint8_t> frame, wl_headers& datagram);
 
 enum class Verdict : uint8_t { good, corrupt, bad_source };
 

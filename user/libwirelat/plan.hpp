@@ -28,6 +28,7 @@ enum class Role : uint8_t {
     reflector, ///< as datagrams, but the XDP program answers sockperf's requests
     inject,    ///< sends whole frames, and receives nothing
     transit,   ///< sends whole frames, and receives all that are not for this host
+    doors,     ///< takes the datagrams of kernel sockets, as bpf/doors.h says
 };
 
 struct MemoryPlan {

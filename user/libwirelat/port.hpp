@@ -3,7 +3,6 @@
 
 #include "user/libwirelat/site.hpp"
 #include "user/libwirelat/stamps.hpp"
-#include "user/libwirelat/transmitter.hpp"
 #include "user/system/waiting.hpp"
 
 namespace wirelat {
@@ -28,17 +27,17 @@ public:
     ~Port();
 
     [[nodiscard]] const Site& site() const { return *site_; }
-    [[nodiscard]] const Umem& umem() const { return umem_; }
+    [[nodiscard]] const Umem& umem() const { return rings_.umem; }
     [[nodiscard]] wirelat_info info() const;
     [[nodiscard]] wirelat_stats stats() const;
     [[nodiscard]] uint32_t max_payload(bool ipv4) const;
     [[nodiscard]] uint32_t max_frame() const { return mtu_ + WL_MAX_L2_HEADER; }
 
     /// Frames that the kernel could not put in our rings. Any thread may ask.
-    [[nodiscard]] uint64_t overflowed() const;
+    [[nodiscard]] uint64_t overflowed() const { return rings_.overflowed(); }
 
     /// For a caller that waits on several ports, and then receives without a timeout.
-    [[nodiscard]] std::span<const pollfd> poll_set() const { return poll_set_; }
+    [[nodiscard]] std::span<const pollfd> poll_set() const { return rings_.poll_set(); }
 
     int alloc(const wirelat_path& path, std::span<wirelat_packet> packets) noexcept;
     int receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept;
@@ -53,35 +52,25 @@ public:
     void wait_for_room(Nanos longest) noexcept;
 
     /// Reaps, refills and wakes the driver. A caller that does not receive must call it when idle.
-    void tidy() noexcept;
+    void tidy() noexcept { rings_.tidy(); }
 
     /// Gives queued packets 100 ms to leave.
-    void flush() noexcept;
+    void flush() noexcept { rings_.flush(); }
 
 private:
     [[nodiscard]] bool fits(const wirelat_packet& packet) const;
     bool accept(std::span<uint8_t> frame, wirelat_packet& packet);
-    int take(Queue& queue, std::span<wirelat_packet> packets);
-    int take_from_any(std::span<wirelat_packet> packets);
-    bool is_drained();
-    void note_failure(int code);
+    int take(std::span<wirelat_packet> packets);
 
     Station station_;
-    Stamps stamps_; ///< before the sockets, whose creation tells a recorder to look for it
+    Stamps stamps_;
     uint32_t mtu_;
-    Umem umem_;
-    std::vector<std::unique_ptr<Queue>> queues_;
-    std::unique_ptr<Transmitter> transmitter_;
+    Rings rings_;
     std::shared_ptr<Site> site_; ///< after the sockets, so that the XDP program lets go first
 
-    std::vector<pollfd> poll_set_;
     Waiter waiter_;
-    size_t next_queue_ = 0;
     uint16_t next_ip_id_ = 0;
     bool raw_;
-    bool zero_copy_ = false;
-    bool busy_poll_;
-    bool device_gone_ = false;
     wirelat_stats stats_{};
 };
 

@@ -19,28 +19,23 @@ bool Port::fits(const wirelat_packet& packet) const
 int Port::alloc(const wirelat_path& path, std::span<wirelat_packet> packets) noexcept
 {
     // A batch reaps first, and so gets the frames of the one before while they are in the cache.
-    if (umem_.free_count() < packets.size() || packets.size() > 1)
+    if (rings_.umem.free_count() < packets.size() || packets.size() > 1)
         tidy();
-
-    // What the queues are owed is not spare: in zero-copy mode the host's traffic needs it.
-    uint32_t spare = umem_.free_count();
-    for (const auto& queue : queues_)
-        spare -= std::min(spare, queue->owed);
 
     // Placed as in a received frame, so that headers start on a cache line.
     const uint32_t headers =
         station_.link_header_size() + ip_and_udp_size(is_ipv4(to_address(path.remote_address)));
     const uint32_t offset = Umem::headroom + (raw_ ? 0 : headers);
-    packets = packets.first(std::min<size_t>(packets.size(), spare));
+    packets = packets.first(std::min<size_t>(packets.size(), rings_.spare_frames()));
     for (wirelat_packet& packet : packets)
-        packet = {.data = umem_.at(umem_.take() + offset), .length = 0, .path = path};
+        packet = {.data = rings_.umem.at(rings_.umem.take() + offset), .length = 0, .path = path};
     return static_cast<int>(packets.size());
 }
 
 void Port::release(std::span<const wirelat_packet> packets) noexcept
 {
     for (const wirelat_packet& packet : packets)
-        umem_.release(umem_.address_of(packet.data));
+        rings_.umem.release(rings_.umem.address_of(packet.data));
 }
 
 int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
@@ -52,40 +47,39 @@ int Port::receive(std::span<wirelat_packet> packets, Nanos timeout) noexcept
 
     const Nanos entered = raw_ ? 0 : stamps_.enter();
     const auto attempt = [&] {
-        if (!is_drained())
-            return take_from_any(packets);
+        if (!rings_.is_drained())
+            return take(packets);
         tidy();
         return 0;
     };
 
-    // AF_XDP does not end a sleep when its device goes, so long waits ask now and then.
     constexpr Nanos longest_wait = second;
-    while (!device_gone_) {
+    while (!rings_.is_device_gone()) {
         const Nanos wait = timeout < 0 ? longest_wait : std::min(timeout, longest_wait);
-        const int count = waiter_.wait(wait, poll_set_, attempt);
+        const int count = waiter_.wait(wait, rings_.poll_set(), attempt);
         if (count > 0) {
-            stamps_.received(entered, packets.first(count), entered != 0 && is_drained());
+            stamps_.received(entered, packets.first(count), entered != 0 && rings_.is_drained());
             stats_.received += count;
             return count;
         }
         if (timeout == 0 || waiter_.was_interrupted())
             return 0;
-        note_failure(queues_[0]->wake());
+        rings_.check_device();
         timeout -= timeout > 0 ? wait : 0;
-        if (timeout == 0 && !device_gone_)
+        if (timeout == 0 && !rings_.is_device_gone())
             return 0;
     }
     return -ENODEV;
 }
 
-int Port::take_from_any(std::span<wirelat_packet> packets)
+int Port::take(std::span<wirelat_packet> packets)
 {
-    // Starting one further each time keeps a busy queue from starving the others.
     int count = 0;
-    for (size_t turn = 0; turn < queues_.size() && std::cmp_less(count, packets.size()); turn++) {
-        count += take(*queues_[next_queue_], packets.subspan(count));
-        next_queue_ = next_queue_ + 1 == queues_.size() ? 0 : next_queue_ + 1;
-    }
+    rings_.take(packets.size(), [&](std::span<uint8_t> frame) {
+        const bool is_good = accept(frame, packets[count]);
+        count += is_good ? 1 : 0;
+        return is_good;
+    });
     return count;
 }
 
@@ -99,59 +93,30 @@ bool Port::accept(std::span<uint8_t> frame, wirelat_packet& packet)
     }
 
     const Verdict verdict = accept_frame(station_, frame, packet);
-    if (verdict != Verdict::good) {
+    if (verdict != Verdict::good)
         (verdict == Verdict::corrupt ? stats_.corrupt : stats_.bad_source)++;
-        umem_.release(umem_.address_of(frame.data()));
-    }
     return verdict == Verdict::good;
-}
-
-int Port::take(Queue& queue, std::span<wirelat_packet> packets)
-{
-    int count = 0;
-    size_t frames = 0;
-    for (; frames < packets.size(); frames++) {
-        const std::span frame = queue.next_frame();
-        if (frame.data() == nullptr)
-            break;
-        count += accept(frame, packets[count]) ? 1 : 0;
-    }
-    if (frames == 0)
-        return 0;
-
-    queue.release_slots();
-    if (queue.owed >= refill_batch)
-        tidy();
-    return count;
-}
-
-bool Port::is_drained()
-{
-    for (const auto& queue : queues_)
-        if (queue->has_frames())
-            return false;
-    return true;
 }
 
 int Port::preload(const wirelat_packet& packet) noexcept
 {
     if (!fits(packet))
         return -EMSGSIZE;
-    build_frame(station_, packet, station_.port, next_ip_id_++);
+    build_frame(station_, packet, {.source_port = station_.port, .ip_id = next_ip_id_++});
     return 0;
 }
 
 int Port::send(std::span<const wirelat_packet> packets, SendOptions options) noexcept
 {
     const Nanos entered = raw_ ? 0 : stamps_.enter();
-    if (device_gone_)
+    if (rings_.is_device_gone())
         return -ENODEV;
     if (!std::ranges::all_of(packets, [&](const auto& packet) { return fits(packet); }))
         return -EMSGSIZE;
 
-    if (transmitter_->room() < packets.size())
+    if (rings_.transmitter().room() < packets.size())
         tidy();
-    packets = packets.first(std::min<size_t>(packets.size(), transmitter_->room()));
+    packets = packets.first(std::min<size_t>(packets.size(), rings_.transmitter().room()));
     if (packets.empty())
         return 0;
 
@@ -159,14 +124,14 @@ int Port::send(std::span<const wirelat_packet> packets, SendOptions options) noe
     for (const wirelat_packet& packet : packets) {
         const auto frame =
             raw_ ? std::span(packet.data, packet.length) : frame_of(station_, packet);
-        const uint64_t address = umem_.address_of(frame.data());
+        const uint64_t address = rings_.umem.address_of(frame.data());
         if (options.preloaded)
-            umem_.hold(address);
+            rings_.umem.hold(address);
         else if (!raw_)
-            build_frame(station_, packet, source_port, next_ip_id_++);
-        transmitter_->add(address, frame.size());
+            build_frame(station_, packet, {.source_port = source_port, .ip_id = next_ip_id_++});
+        rings_.transmitter().add(address, frame.size());
     }
-    note_failure(transmitter_->submit());
+    rings_.submit();
 
     stamps_.sent(entered, packets, source_port);
     stats_.sent += packets.size();
@@ -179,26 +144,8 @@ void Port::wait_for_room(Nanos longest) noexcept
     // them.
     constexpr Nanos pause = 20 * microsecond;
     tidy();
-    if (transmitter_->room() == 0 && !waiter_.spins())
+    if (rings_.transmitter().room() == 0 && !waiter_.spins())
         sleep_for(std::min(longest, pause));
-}
-
-void Port::tidy() noexcept
-{
-    if (!transmitter_->is_idle())
-        note_failure(transmitter_->tidy());
-    for (const auto& queue : queues_) {
-        if (queue->owed != 0)
-            queue->refill();
-        if (busy_poll_ || (zero_copy_ && xsk_ring_prod__needs_wakeup(&queue->fill) != 0))
-            note_failure(queue->wake());
-    }
-}
-
-// A link that is down may come back, and a full device drains. Only removal is final.
-void Port::note_failure(int code)
-{
-    device_gone_ = device_gone_ || code == ENXIO || code == ENODEV;
 }
 
 } // namespace wirelat

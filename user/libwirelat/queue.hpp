@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "bpf/stamp_ring.h"
 #include "user/libwirelat/xsk_socket.hpp"
 
 #include <atomic>
@@ -30,15 +29,21 @@ public:
 
     /// The kernel writes a frame, then its descriptor, then the ring's index, and each must cross
     /// from its CPU to ours. So the wait for the index also fetches the other two.
-    bool has_frames()
+    /// Any thread may ask.
+    [[nodiscard]] bool has_frames() const
     {
-        auto& next = const_cast<xdp_desc&>(*xsk_ring_cons__rx_desc(&rx, rx.cached_cons));
-        const uint64_t address = std::atomic_ref(next.addr).load(std::memory_order_relaxed);
-        if (rx.cached_cons == watched_slot_ && address != watched_address_)
-            prefetch(address, std::atomic_ref(next.len).load(std::memory_order_relaxed));
-        watched_slot_ = rx.cached_cons;
-        watched_address_ = address;
-        return xsk_cons_nb_avail(&rx, 1) != 0;
+        constexpr auto relaxed = std::memory_order_relaxed;
+        const uint32_t slot = std::atomic_ref(*rx.consumer).load(relaxed);
+        auto& next = const_cast<xdp_desc&>(*xsk_ring_cons__rx_desc(&rx, slot));
+        const uint64_t address = std::atomic_ref(next.addr).load(relaxed);
+        if (slot != watched_slot_.load(relaxed)) {
+            watched_slot_.store(slot, relaxed);
+            watched_address_.store(address, relaxed);
+        } else if (address != watched_address_.load(relaxed)) {
+            prefetch(address, std::atomic_ref(next.len).load(relaxed));
+            watched_address_.store(address, relaxed);
+        }
+        return std::atomic_ref(*rx.producer).load(std::memory_order_acquire) != slot;
     }
 
     /// Takes the next frame from the RX ring, in one piece. Empty if there is none.
@@ -85,8 +90,8 @@ private:
             __builtin_prefetch(umem_.at(address + offset));
     }
 
-    uint64_t watched_address_ = 0;
-    uint32_t watched_slot_ = 0;
+    mutable std::atomic<uint64_t> watched_address_ = 0;
+    mutable std::atomic<uint32_t> watched_slot_ = 0;
     Umem& umem_;
     xsk_ring_prod own_fill_{};
     xsk_ring_cons own_completion_{};

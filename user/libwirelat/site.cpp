@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "user/libwirelat/site.hpp"
 
-#include "user/libwirelat/queue.hpp"
+#include "bpf/doors.h"
 #include "user/system/device.hpp"
+#include "user/system/libbpf_log.hpp"
 #include "user/system/route.hpp"
 
+#include <bpf/btf.h>
+
 #include <algorithm>
-#include <bit>
 
 namespace wirelat {
 namespace {
@@ -33,12 +35,33 @@ FrameShape shape_for(uint32_t mtu, bool wants_jumbo)
 
 std::vector<Socket> reserve_ports(const PortPlan& plan, const Nic& nic)
 {
-    if (plan.is_raw())
+    if (plan.is_raw() || plan.role == Role::doors)
         return {};
     auto sockets = Socket::on_ports(nic.named, plan.udp_port, plan.port_count);
     if (plan.group)
         sockets[0].join(*plan.group);
     return sockets;
+}
+
+/// Read here and not by CO-RE, so that every other role works on a kernel without BTF.
+uint32_t find_cookie_word()
+{
+    const LibbpfLog quiet;
+    const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
+    const int id = types ? btf__find_by_name_kind(types.get(), "sock_common", BTF_KIND_STRUCT) : -1;
+    if (id < 0)
+        throw Error(EOPNOTSUPP, "this kernel has no BTF; boot one with CONFIG_DEBUG_INFO_BTF");
+
+    const btf_type* socket = btf__type_by_id(types.get(), id);
+    for (uint32_t member = 0; member < btf_vlen(socket); member++) {
+        const std::string_view name =
+            btf__name_by_offset(types.get(), btf_members(socket)[member].name_off);
+        const uint32_t word = btf_member_bit_offset(socket, member) / 64;
+        if (name == "skc_cookie" && word < WL_SOCKET_HEAD_WORDS)
+            return word;
+    }
+    throw Error(EOPNOTSUPP, "this kernel's sockets have a shape that wirelat does not know; "
+                            "use a newer wirelat");
 }
 
 std::unique_ptr<Steering> attach(const Site& site)
@@ -56,7 +79,7 @@ Site::Site(const PortPlan& wanted)
       station{.mac = nic.named.mac,
               .tags = nic.tags,
               .addresses = nic.addresses,
-              .port = plan.is_raw() ? uint16_t{0} : reservations[0].port(),
+              .port = reservations.empty() ? uint16_t{0} : reservations[0].port(),
               .group_hops = plan.group_hops,
               .accepts_unfinished_checksums = nic.device.kind == "veth",
               .accepts_own_source = plan.stand_in.has_value()},
@@ -64,11 +87,12 @@ Site::Site(const PortPlan& wanted)
       mtu(std::min(nic.named.mtu, shape.frame - frame_overhead)),
       // Even with our ring full and this process stopped, the NIC has frames for other traffic.
       stock(nic.details.rx_descriptors + plan.rx_ring_size() + 2 * refill_batch),
-      steering(attach(*this))
+      cookie_word_(plan.role == Role::doors ? find_cookie_word() : 0)
 {
+    steering = attach(*this);
 }
 
-Umem Site::take_frames()
+uint32_t Site::frames_a_thread() const
 {
     const uint32_t queues = (nic.details.rx_queues + plan.threads - 1) / plan.threads;
     const size_t least = (size_t{queues} * stock + spare_frames) * shape.frame;
@@ -82,21 +106,33 @@ Umem Site::take_frames()
                     "{}: its frames would lock more than half of the host's memory; use a smaller "
                     "region or ring, or fewer queues",
                     nic.named.label);
-    const uint32_t frames = std::max(plan.memory.size, least) / shape.frame;
+    return std::max(plan.memory.size, least) / shape.frame;
+}
 
+Umem Site::take_frames()
+{
+    const uint32_t frames = frames_a_thread();
     if (!region_ || !plan.memory.shared) {
         const Placement wish{.huge = plan.memory.huge_pages,
                              .node =
                                  plan.memory.near_nic ? numa_node_of(nic.details) : std::nullopt};
         const size_t size = size_t{frames} * shape.frame * (plan.memory.shared ? plan.threads : 1);
-        region_ = std::make_shared<Region>(size, wish,
-                                           xsk_umem_config{.fill_size = std::bit_ceil(stock),
-                                                           .comp_size = tx_ring_size,
-                                                           .frame_size = shape.chunk});
+        region_ = std::make_shared<Region>(map_pages(size, wish), shape.chunk, stock);
         frames_taken_ = 0;
     }
     return {region_, shape, std::exchange(frames_taken_, frames_taken_ + frames), frames,
             plan.memory.order};
+}
+
+RingsPlan Site::rings_plan(uint32_t thread) const
+{
+    return {.first_queue = thread,
+            .stride = plan.threads,
+            .queue_count = nic.details.rx_queues,
+            .ring = plan.rx_ring_size(),
+            .stock = stock,
+            .bind_flags = bind_flags(),
+            .busy_poll = plan.wait == WIRELAT_WAIT_BUSY_POLL};
 }
 
 uint16_t Site::bind_flags() const
@@ -122,12 +158,14 @@ void Site::claim(std::span<const int> sockets)
     if (!steering->is_attached())
         steering = attach(*this);
 
-    wl_claim claim{.first_port = station.port,
+    wl_claim claim{.cookie_word = cookie_word_,
+                   .first_port = station.port,
                    .port_count = static_cast<uint16_t>(reservations.size()),
                    .max_frame = static_cast<uint16_t>(mtu + station.link_header_size()),
                    .group = plan.group.value_or(Address{})};
     claim.flags = (plan.role == Role::reflector ? WL_CLAIM_REFLECT : 0) |
                   (plan.role == Role::transit ? WL_CLAIM_TRANSIT : 0) |
+                  (plan.role == Role::doors ? WL_CLAIM_DOORS : 0) |
                   (station.accepts_unfinished_checksums ? WL_CLAIM_UNFINISHED_CHECKSUMS : 0);
     std::ranges::copy(station.mac, claim.mac);
     for (const Address& address : station.addresses.own)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "user/libwirelat/nic.hpp"
+#include "user/libwirelat/rings.hpp"
 #include "user/libwirelat/steering.hpp"
-#include "user/libwirelat/umem.hpp"
 #include "user/system/socket.hpp"
 
 namespace wirelat {
@@ -13,13 +13,17 @@ class Site {
 public:
     explicit Site(const PortPlan& wanted);
 
+    [[nodiscard]] uint32_t frames_a_thread() const;
+
     /// Makes room for one thread's frames. Call it once for each.
     Umem take_frames();
 
-    /// Starts taking traffic, once every queue has its socket.
+    /// Starts taking traffic, once every queue has its socket. With none, it renews the claim
+    /// after a change to `station`.
     void claim(std::span<const int> sockets);
 
-    [[nodiscard]] uint16_t bind_flags() const;
+    [[nodiscard]] RingsPlan rings_plan(uint32_t thread) const;
+    [[nodiscard]] bool has_our_driver() const { return nic.details.driver == "wirelat_82574"; }
     [[nodiscard]] wirelat_path resolve(const Address& remote, uint16_t port) const;
 
     const PortPlan plan;
@@ -27,13 +31,16 @@ public:
 
     /// They keep the ports from other programs, whose traffic we would take.
     const std::vector<Socket> reservations;
-    const Station station;
+    Station station;
     const FrameShape shape;
     const uint32_t mtu;   ///< the interface's, or what fits a frame
     const uint32_t stock; ///< the frames that each queue keeps with the kernel
     std::unique_ptr<Steering> steering;
 
 private:
+    [[nodiscard]] uint16_t bind_flags() const;
+
+    uint32_t cookie_word_;
     std::shared_ptr<Region> region_;
     uint32_t frames_taken_ = 0;
 };

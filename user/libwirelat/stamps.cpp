@@ -8,7 +8,7 @@
 
 namespace wirelat {
 
-Stamps::Stamps(uint32_t ifindex, uint16_t port)
+Stamps::Stamps(uint32_t ifindex)
 {
     constexpr std::string_view action = "create the memory for time stamps";
     file_ = Descriptor(
@@ -17,23 +17,30 @@ Stamps::Stamps(uint32_t ifindex, uint16_t port)
     ring_ = map_memory<wl_stamp_ring>(sizeof(wl_stamp_ring), file_.get());
 
     common_.message.flow.netns = namespace_id("/proc/thread-self/ns/net");
-    common_.message.flow.local_port = port;
     ring_->version = WL_STAMP_RING_VERSION;
     ring_->netns = common_.message.flow.netns;
     ring_->ifindex = ifindex;
-    ring_->port = port;
     ring_->limit = WL_STAMP_RING_FIRST_CREDIT;
 
     // The seal tells recorders that the ring is ready, and that reading it cannot fault.
     check(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK), action);
 }
 
-void Stamps::describe(uint16_t flags, int socket)
+void Stamps::add_port(uint16_t port)
+{
+    ring_->ports[port / 8] |= 1 << port % 8;
+
+    // Recorders look at a process that asks for an AF_XDP socket. There is none of this type.
+    const Descriptor refused(socket(AF_XDP, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+}
+
+void Stamps::describe(Rings& rings, bool has_our_driver)
 {
     struct stat status = {};
-    check(fstat(socket, &status), "identify an AF_XDP socket");
+    check(fstat(rings.transmitter().fd(), &status), "identify an AF_XDP socket");
     common_.socket = status.st_ino;
-    common_.flags = flags;
+    common_.flags = WL_FLAG_AF_XDP | (rings.is_zero_copy() ? 0 : WL_FLAG_COPY_MODE) |
+                    (has_our_driver ? WL_FLAG_OUR_DRIVER : 0);
 }
 
 wl_event& Stamps::begin_event(uint64_t position, wl_event_kind kind, const wirelat_packet& packet)

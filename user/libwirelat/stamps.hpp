@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/stamp_ring.h"
+#include "user/libwirelat/rings.hpp"
 #include "user/system/clock.hpp"
 #include "user/system/handles.hpp"
 
@@ -15,10 +16,24 @@ namespace wirelat {
 /// Writes a port's send and receive times where latency-breakdown reads them.
 class Stamps {
 public:
-    Stamps(uint32_t ifindex, uint16_t port);
+    explicit Stamps(uint32_t ifindex);
 
-    /// Gives the WL_FLAG_ bits and the sending socket that every event will carry.
-    void describe(uint16_t flags, int socket);
+    /// Recorders find the ring through this.
+    [[nodiscard]] Descriptor& file() { return file_; }
+
+    /// Has recorders follow a UDP port's packets through the kernel.
+    void add_port(uint16_t port);
+    void remove_port(uint16_t port) { ring_->ports[port / 8] &= ~(1 << port % 8); }
+
+    /// Gives the mode and the sending socket that every event will carry.
+    void describe(Rings& rings, bool has_our_driver);
+
+    /// The UDP port of the events from now on, and whether the program chose it.
+    void speak_for(uint16_t port, bool serves)
+    {
+        common_.message.flow.local_port = port;
+        common_.flags = (common_.flags & ~WL_FLAG_SERVES) | (serves ? WL_FLAG_SERVES : 0);
+    }
 
     /// When a call began, or 0 if nobody is recording. Then no clock is read.
     [[nodiscard]] Nanos enter() const { return credit() == 0 ? 0 : now(); }

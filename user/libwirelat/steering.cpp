@@ -14,6 +14,7 @@ namespace wirelat {
 namespace {
 
 constexpr std::string_view program_name = "wirelat_xdp";
+constexpr const char* claim_map = ".data.wl_claim";
 constexpr uint32_t only_entry = 0;
 
 using Skeleton = Owned<wirelat_xdp_bpf, wirelat_xdp_bpf__destroy>;
@@ -134,9 +135,9 @@ void Steering::attach_alone(Attachment attachment)
     }
     check(link_.get(), "attach the XDP program to " + device_.label);
 
-    sockets_ = duplicate(bpf_map__fd(skeleton->maps.wl_sockets));
-    reflected_ = duplicate(bpf_map__fd(skeleton->maps.wl_reflected));
-    claim_ = duplicate(bpf_map__fd(skeleton->maps.data_wl_claim));
+    bpf_map* map = nullptr;
+    while ((map = bpf_object__next_map(skeleton->obj, map)) != nullptr)
+        maps_[bpf_map__name(map)] = duplicate(bpf_map__fd(map));
 }
 
 void Steering::attach_beside_others()
@@ -163,7 +164,7 @@ void Steering::attach_beside_others()
 // xdp-loader pins no maps unless asked, so they are found through the program.
 void Steering::open_maps()
 {
-    std::array<uint32_t, 8> ids{};
+    std::array<uint32_t, 16> ids{};
     bpf_prog_info program{.nr_map_ids = ids.size(),
                           .map_ids = reinterpret_cast<uintptr_t>(ids.data())};
     uint32_t size = sizeof program;
@@ -177,15 +178,10 @@ void Steering::open_maps()
         size = sizeof info;
         check(bpf_obj_get_info_by_fd(map.get(), &info, &size), "inspect a map of the XDP program");
 
-        const std::string_view name = info.name;
-        if (name == "wl_sockets")
-            sockets_ = std::move(map);
-        else if (name == "wl_reflected")
-            reflected_ = std::move(map);
-        else if (name == ".data.wl_claim" && info.value_size == sizeof(wl_claim))
-            claim_ = std::move(map);
+        if (std::string_view(info.name) != claim_map || info.value_size == sizeof(wl_claim))
+            maps_[info.name] = std::move(map);
     }
-    if (!sockets_ || !claim_ || read_claim().version != WL_STEERING_VERSION)
+    if (!maps_.contains(claim_map) || read_claim().version != WL_STEERING_VERSION)
         throw Error(EPROTO,
                     "{0}: the wirelat_xdp program on it is of another version; remove it with "
                     "`xdp-loader unload {0} --id {1}`",
@@ -195,7 +191,7 @@ void Steering::open_maps()
 wl_claim Steering::read_claim() const
 {
     wl_claim claim{};
-    check(bpf_map_lookup_elem(claim_.get(), &only_entry, &claim), "read the XDP program's state");
+    check(bpf_map_lookup_elem(map(claim_map), &only_entry, &claim), "read the XDP program's state");
     return claim;
 }
 
@@ -209,7 +205,7 @@ bool Steering::is_attached() const
 uint64_t Steering::reflected() const
 {
     std::vector<uint64_t> counts(check(libbpf_num_possible_cpus(), "count the CPUs"));
-    check(bpf_map_lookup_elem(reflected_.get(), &only_entry, counts.data()),
+    check(bpf_map_lookup_elem(map("wl_reflected"), &only_entry, counts.data()),
           "read the XDP program's counts");
     return std::accumulate(counts.begin(), counts.end(), uint64_t{0}) - reflected_earlier_;
 }
@@ -223,9 +219,9 @@ void Steering::claim(wl_claim& claim, std::span<const int> sockets)
     reflected_earlier_ += reflected();
 
     // The sockets go in last: until then, an old or half-written claim takes nothing.
-    check(bpf_map_update_elem(claim_.get(), &only_entry, &claim, BPF_ANY), "claim the UDP port");
+    check(bpf_map_update_elem(map(claim_map), &only_entry, &claim, BPF_ANY), "claim the UDP port");
     for (uint32_t queue = 0; queue < sockets.size(); queue++)
-        check(bpf_map_update_elem(sockets_.get(), &queue, &sockets[queue], BPF_ANY),
+        check(bpf_map_update_elem(map("wl_sockets"), &queue, &sockets[queue], BPF_ANY),
               "hand a socket to the XDP program");
 }
 

@@ -35,6 +35,9 @@ public:
     /// Starts taking this traffic. Holding every queue makes the caller the only user.
     void claim(wl_claim& claim, std::span<const int> sockets);
 
+    /// One of the program's maps.
+    [[nodiscard]] int map(const std::string& name) const { return maps_.at(name).get(); }
+
     /// Requests that the program has answered since then.
     [[nodiscard]] uint64_t reflected() const;
 
@@ -47,9 +50,7 @@ private:
     Interface device_;
     xdp_attach_mode mode_ = XDP_MODE_NATIVE;
     Owned<xdp_program, xdp_program__close> program_;
-    Descriptor sockets_;
-    Descriptor claim_;
-    Descriptor reflected_;
+    std::map<std::string, Descriptor> maps_;
     uint64_t reflected_earlier_ = 0;
     Descriptor link_;
     bool in_dispatcher_ = false;

@@ -19,6 +19,9 @@ public:
     [[nodiscard]] int fd() const { return fd_; }
     [[nodiscard]] bool is_idle() const { return in_flight_ == 0; }
 
+    /// Descriptors that the kernel has yet to take.
+    uint32_t unsent() { return tx_ring_size - xsk_prod_nb_free(&ring_, tx_ring_size); }
+
     /// In frames of any size. Counting up to completion means that neither the ring nor its
     /// completion ring can fill.
     [[nodiscard]] uint32_t room() const { return (tx_ring_size - in_flight_) >> chunks_shift_; }
@@ -50,7 +53,6 @@ private:
     }
 
     int kick();
-    uint32_t unsent() { return tx_ring_size - xsk_prod_nb_free(&ring_, tx_ring_size); }
 
     Umem& umem_;
     xsk_ring_prod& ring_;

@@ -9,20 +9,26 @@
 
 namespace wirelat {
 
-Region::Region(size_t size, const Placement& wish, const xsk_umem_config& config)
-    : pages(map_pages(size, wish))
+Error explain_registration(int code, size_t size)
 {
-    xsk_umem* umem = nullptr;
-    const int code =
-        -xsk_umem__create(&umem, pages.memory.get(), size, &first_fill, &first_completion, &config);
     if (code == EAFNOSUPPORT)
-        throw Error(code, "this kernel has no AF_XDP; boot one with CONFIG_XDP_SOCKETS");
+        return {code, "this kernel has no AF_XDP; boot one with CONFIG_XDP_SOCKETS"};
     if (code == ENOBUFS || code == ENOMEM)
-        throw Error(code,
-                    "cannot lock {} KiB of packet memory; raise `ulimit -l` or grant CAP_IPC_LOCK",
-                    size / 1024);
-    if (code != 0)
-        throw Error(code, "cannot register packet memory for AF_XDP: {}", error_text(code));
+        return {code,
+                "cannot lock {} KiB of packet memory; raise `ulimit -l` or grant CAP_IPC_LOCK",
+                size / 1024};
+    return {code, "cannot register packet memory for AF_XDP: {}", error_text(code)};
+}
+
+Region::Region(Pages memory, uint32_t chunk, uint32_t stock) : pages(std::move(memory))
+{
+    const size_t size = pages.memory.get_deleter().size;
+    const xsk_umem_config config{
+        .fill_size = std::bit_ceil(stock), .comp_size = tx_ring_size, .frame_size = chunk};
+    xsk_umem* umem = nullptr;
+    if (const int code = -xsk_umem__create(&umem, pages.memory.get(), size, &first_fill,
+                                           &first_completion, &config))
+        throw explain_registration(code, size);
     umem_.reset(umem);
 }
 

@@ -10,10 +10,16 @@
 
 namespace wirelat {
 
+constexpr uint32_t tx_ring_size = 512;
+
+/// Words the kernel's refusal to register `size` bytes.
+Error explain_registration(int code, size_t size);
+
 /// Memory that is registered for AF_XDP.
 class Region {
 public:
-    Region(size_t size, const Placement& wish, const xsk_umem_config& config);
+    /// `stock` is the most frames that a queue keeps with the kernel.
+    Region(Pages memory, uint32_t chunk, uint32_t stock);
     Region(const Region&) = delete; // libxdp keeps pointers to the rings.
 
     [[nodiscard]] xsk_umem* get() const { return umem_.get(); }

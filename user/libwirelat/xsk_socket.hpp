@@ -6,8 +6,6 @@
 
 namespace wirelat {
 
-constexpr uint32_t tx_ring_size = 512;
-
 // From <linux/if_xdp.h>, which Debian 12's headers predate.
 constexpr uint16_t bind_multi_buffer = 1 << 4;
 constexpr uint32_t descriptor_continues = 1;

@@ -48,6 +48,12 @@ inline bool is_remote_host(const Address& address)
     return wl_address_is_remote_host(&address) != 0;
 }
 
+/// 0.0.0.0 or ::
+inline bool is_wildcard(const Address& address)
+{
+    return address == Address{} || (is_ipv4(address) && address.word[3] == 0);
+}
+
 inline bool is_multicast(const Address& address)
 {
     return wl_address_is_multicast(&address) != 0;

@@ -26,6 +26,18 @@ inline timespec to_timespec(Nanos span)
     return {.tv_sec = span / second, .tv_nsec = span % second};
 }
 
+/// Whether the kernel would take it as a time-out.
+inline bool is_valid(const timespec& span)
+{
+    return span.tv_sec >= 0 && span.tv_nsec >= 0 && span.tv_nsec < second;
+}
+
+/// `never` if it is too long to count.
+inline Nanos to_nanos(const timespec& span)
+{
+    return span.tv_sec >= never / second ? never : span.tv_sec * second + span.tv_nsec;
+}
+
 /// A signal ends it early.
 inline void sleep_for(Nanos span)
 {

@@ -1,21 +1,43 @@
 // SPDX-License-Identifier: MIT
 #include "user/system/netlink.hpp"
 
-#include "user/system/handles.hpp"
-
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 
-#include <vector>
-
 namespace wirelat {
+namespace {
+
+constexpr size_t largest_message = 32768;
+
+std::span<const uint8_t> payload_of(const nlattr* attribute)
+{
+    return {static_cast<const uint8_t*>(mnl_attr_get_payload(attribute)),
+            mnl_attr_get_payload_len(attribute)};
+}
+
+std::span<const uint8_t> payload_of(const nlmsghdr* message)
+{
+    return {static_cast<const uint8_t*>(mnl_nlmsg_get_payload(message)),
+            mnl_nlmsg_get_payload_len(message)};
+}
+
+/// libmnl's callback only gathers, so that our readers may throw. Returns libmnl's state.
+int split(std::span<const uint8_t> bytes, std::vector<const nlmsghdr*>& messages)
+{
+    const auto gather = [](const nlmsghdr* message, void* gathered) {
+        static_cast<std::vector<const nlmsghdr*>*>(gathered)->push_back(message);
+        return MNL_CB_OK;
+    };
+    return mnl_cb_run(bytes.data(), bytes.size(), 0, 0, gather, &messages);
+}
+
+} // namespace
 
 Attributes::Attributes(std::span<const uint8_t> payload)
 {
     const auto keep = [](const nlattr* attribute, void* self) {
-        static_cast<Attributes*>(self)->found_[mnl_attr_get_type(attribute)] = {
-            static_cast<const uint8_t*>(mnl_attr_get_payload(attribute)),
-            mnl_attr_get_payload_len(attribute)};
+        static_cast<Attributes*>(self)->found_[mnl_attr_get_type(attribute)] =
+            payload_of(attribute);
         return MNL_CB_OK;
     };
     if (!payload.empty())
@@ -28,15 +50,27 @@ std::span<const uint8_t> Attributes::bytes(uint16_t type) const
     return entry == found_.end() ? std::span<const uint8_t>{} : entry->second;
 }
 
+std::vector<Attributes> Attributes::list(uint16_t type) const
+{
+    const auto keep = [](const nlattr* element, void* elements) {
+        static_cast<std::vector<Attributes>*>(elements)->emplace_back(payload_of(element));
+        return MNL_CB_OK;
+    };
+    std::vector<Attributes> elements;
+    if (const auto payload = bytes(type); !payload.empty())
+        mnl_attr_parse_payload(payload.data(), payload.size(), keep, &elements);
+    return elements;
+}
+
 std::string Attributes::text(uint16_t type) const
 {
     const auto found = bytes(type);
     return {found.begin(), std::ranges::find(found, 0)};
 }
 
-NetlinkRequest::NetlinkRequest(uint16_t type, uint16_t flags, const void* header,
+NetlinkRequest::NetlinkRequest(uint16_t type, uint16_t flags, int protocol, const void* header,
                                size_t header_size)
-    : header_size_(MNL_ALIGN(header_size))
+    : header_size_(MNL_ALIGN(header_size)), protocol_(protocol)
 {
     mnl_nlmsg_put_header(buffer_.data());
     message()->nlmsg_type = type;
@@ -47,9 +81,7 @@ NetlinkRequest::NetlinkRequest(uint16_t type, uint16_t flags, const void* header
 std::optional<NetlinkRequest> NetlinkRequest::generic(const std::string& family, uint8_t command)
 {
     const auto request_to = [](uint16_t id, uint8_t action) {
-        NetlinkRequest request(id, 0, genlmsghdr{.cmd = action, .version = 1});
-        request.protocol_ = NETLINK_GENERIC;
-        return request;
+        return NetlinkRequest(id, 0, genlmsghdr{.cmd = action, .version = 1}, NETLINK_GENERIC);
     };
     uint16_t id = 0;
     const int refusal = request_to(GENL_ID_CTRL, CTRL_CMD_GETFAMILY)
@@ -83,29 +115,50 @@ int NetlinkRequest::send(const Reader& read)
     check(socket ? 0 : -1, "open a netlink socket");
     check(mnl_socket_sendto(socket.get(), message(), message()->nlmsg_len), "write to netlink");
 
-    // libmnl's callback only gathers, so that `read` may throw.
-    using Replies = std::vector<const nlmsghdr*>;
-    const auto gather = [](const nlmsghdr* reply, void* replies) {
-        static_cast<Replies*>(replies)->push_back(reply);
-        return MNL_CB_OK;
-    };
-    constexpr size_t largest_reply = 32768;
-    std::vector<uint8_t> buffer(largest_reply);
+    std::vector<uint8_t> buffer(largest_message);
     int state = MNL_CB_OK;
     while (state == MNL_CB_OK) {
         const ssize_t size = check(mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size()),
                                    "read from netlink");
-        Replies replies;
-        state = mnl_cb_run(buffer.data(), size, 0, 0, gather, &replies);
+        std::vector<const nlmsghdr*> replies;
+        state = split(std::span(buffer).first(size), replies);
         if (state == MNL_CB_ERROR)
             return errno;
-        for (const nlmsghdr* reply : replies) {
-            const std::span payload(static_cast<const uint8_t*>(mnl_nlmsg_get_payload(reply)),
-                                    mnl_nlmsg_get_payload_len(reply));
-            read(payload.data(), Attributes(payload.subspan(header_size_)));
-        }
+        for (const nlmsghdr* reply : replies)
+            read(payload_of(reply).data(), Attributes(payload_of(reply).subspan(header_size_)));
     }
     return 0;
+}
+
+NetlinkNews::NetlinkNews(int protocol, std::initializer_list<unsigned> groups)
+    : socket_(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol))
+{
+    if (!socket_ && errno == EPROTONOSUPPORT)
+        return;
+    check(socket_.get(), "open a netlink socket");
+    const sockaddr_nl any{.nl_family = AF_NETLINK};
+    check(bind(fd(), reinterpret_cast<const sockaddr*>(&any), sizeof any), "bind a netlink socket");
+    for (const unsigned group : groups)
+        if (setsockopt(fd(), SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, &group, sizeof group) != 0 &&
+            errno != EINVAL)
+            check(-1, "listen for the kernel's news");
+}
+
+bool NetlinkNews::read(const std::function<void(uint16_t, std::span<const uint8_t>)>& hear) const
+{
+    std::vector<uint8_t> buffer(largest_message);
+    bool is_whole = true;
+    while (true) {
+        const ssize_t size = recv(fd(), buffer.data(), buffer.size(), 0);
+        if (size < 0 && errno != ENOBUFS)
+            return is_whole;
+        is_whole = is_whole && size >= 0;
+
+        std::vector<const nlmsghdr*> messages;
+        split(std::span(buffer).first(std::max<ssize_t>(size, 0)), messages);
+        for (const nlmsghdr* message : messages)
+            hear(message->nlmsg_type, payload_of(message));
+    }
 }
 
 } // namespace wirelat

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "user/system/handles.hpp"
+
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace wirelat {
 
@@ -24,6 +27,9 @@ public:
     [[nodiscard]] std::span<const uint8_t> bytes(uint16_t type) const;
     [[nodiscard]] std::string text(uint16_t type) const;
     [[nodiscard]] Attributes nested(uint16_t type) const { return Attributes(bytes(type)); }
+
+    /// The elements of a nested list, in order.
+    [[nodiscard]] std::vector<Attributes> list(uint16_t type) const;
 
     /// Zero when the attribute is missing.
     template <typename T>
@@ -44,8 +50,9 @@ private:
 class NetlinkRequest {
 public:
     template <typename Header>
-    NetlinkRequest(uint16_t type, uint16_t flags, const Header& header)
-        : NetlinkRequest(type, flags, &header, sizeof header)
+    NetlinkRequest(uint16_t type, uint16_t flags, const Header& header,
+                   int protocol = NETLINK_ROUTE)
+        : NetlinkRequest(type, flags, protocol, &header, sizeof header)
     {
     }
 
@@ -62,12 +69,30 @@ public:
     [[nodiscard]] int send(const Reader& read = {});
 
 private:
-    NetlinkRequest(uint16_t type, uint16_t flags, const void* header, size_t header_size);
+    NetlinkRequest(uint16_t type, uint16_t flags, int protocol, const void* header,
+                   size_t header_size);
     nlmsghdr* message() { return reinterpret_cast<nlmsghdr*>(buffer_.data()); }
 
     alignas(nlmsghdr) std::array<uint8_t, 256> buffer_{};
     size_t header_size_;
-    int protocol_ = NETLINK_ROUTE;
+    int protocol_;
+};
+
+/// The kernel's announcements to some multicast groups.
+class NetlinkNews {
+public:
+    /// A protocol or group that the kernel lacks has no news.
+    NetlinkNews(int protocol, std::initializer_list<unsigned> groups);
+
+    /// Negative if the kernel lacks the protocol.
+    [[nodiscard]] int fd() const { return socket_.get(); }
+
+    /// Passes on each message that waits. False if some were lost.
+    bool
+    read(const std::function<void(uint16_t type, std::span<const uint8_t> payload)>& hear) const;
+
+private:
+    Descriptor socket_;
 };
 
 } // namespace wirelat

@@ -12,12 +12,25 @@
 
 #include <array>
 #include <atomic>
+#include <charconv>
 #include <csignal>
+#include <filesystem>
 
 namespace wirelat {
 namespace {
 
 std::atomic<bool> stop_signalled = false;
+
+/// Processes and their descriptors come and go while we look.
+template <typename Visit>
+std::error_code for_each_entry(const std::string& folder, Visit visit)
+{
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error); entry != end(entry);
+         entry.increment(error))
+        visit(entry->path());
+    return error;
+}
 
 } // namespace
 
@@ -82,6 +95,33 @@ uint32_t namespace_id(const std::string& path)
     struct stat status = {};
     check(stat(path.c_str(), &status), "find the namespace " + printable(path));
     return static_cast<uint32_t>(status.st_ino);
+}
+
+std::vector<pid_t> list_processes()
+{
+    std::vector<pid_t> pids;
+    for_each_entry("/proc", [&](const std::filesystem::path& process) {
+        const std::string name = process.filename();
+        pid_t pid = 0;
+        if (std::from_chars(name.data(), name.data() + name.size(), pid).ec == std::errc{})
+            pids.push_back(pid);
+    });
+    return pids;
+}
+
+bool for_each_descriptor(pid_t pid,
+                         const std::function<void(const std::string&, const std::string&)>& visit)
+{
+    bool is_refused = false;
+    const auto error =
+        for_each_entry(fmt::format("/proc/{}/fd", pid), [&](const std::filesystem::path& path) {
+            std::error_code closed;
+            const std::string target = std::filesystem::read_symlink(path, closed);
+            is_refused = is_refused || closed == std::errc::permission_denied;
+            if (!closed)
+                visit(path, target);
+        });
+    return !is_refused && error != std::errc::permission_denied;
 }
 
 } // namespace wirelat

@@ -5,6 +5,7 @@
 #include "user/system/error.hpp"
 #include "user/system/netlink.hpp"
 
+#include <linux/fib_rules.h>
 #include <linux/neighbour.h>
 
 namespace wirelat {
@@ -13,18 +14,6 @@ namespace {
 uint8_t family_of(const Address& address)
 {
     return is_ipv4(address) ? AF_INET : AF_INET6;
-}
-
-int ask_route(const Interface& interface, const Address& destination, unsigned flags,
-              const NetlinkRequest::Reader& read)
-{
-    const rtmsg header{.rtm_family = family_of(destination),
-                       .rtm_dst_len = static_cast<uint8_t>(wire_bytes(destination).size() * 8),
-                       .rtm_flags = flags};
-    return NetlinkRequest(RTM_GETROUTE, 0, header)
-        .add(RTA_DST, wire_bytes(destination))
-        .add(RTA_OIF, interface.index)
-        .send(read);
 }
 
 NetlinkRequest neighbour_request(uint16_t type, uint16_t flags, uint8_t neighbour_flags,
@@ -44,67 +33,105 @@ Error no_source(const Interface& interface, const Address& destination)
 
 } // namespace
 
-Route find_route(const Interface& interface, const Address& destination)
+std::optional<RouteAnswer> look_up_route(const RouteQuery& query, unsigned flags)
 {
-    Route route{.next_hop = destination};
-    bool other_host = is_remote_host(destination);
-    bool has_source = false;
+    RouteAnswer route{.next_hop = query.destination};
     const auto read = [&](const void* header, const Attributes& attributes) {
-        other_host = other_host && static_cast<const rtmsg*>(header)->rtm_type == RTN_UNICAST;
-        if (const auto source = attributes.bytes(RTA_PREFSRC); !source.empty()) {
+        route.type = static_cast<const rtmsg*>(header)->rtm_type;
+        route.ifindex = attributes.value<uint32_t>(RTA_OIF);
+        if (const auto source = attributes.bytes(RTA_PREFSRC); !route.source && !source.empty())
             route.source = address_from_bytes(source.data(), source.size());
-            has_source = true;
-        }
         if (const auto gateway = attributes.bytes(RTA_GATEWAY); !gateway.empty())
             route.next_hop = address_from_bytes(gateway.data(), gateway.size());
         if (auto via = attributes.bytes(RTA_VIA); !via.empty()) {
             via = via.subspan(sizeof(rtvia));
             route.next_hop = address_from_bytes(via.data(), via.size());
         }
+        const Attributes metrics = attributes.nested(RTA_METRICS);
+        route.mtu = metrics.value<uint32_t>(RTAX_MTU);
+        route.hops = metrics.value<uint32_t>(RTAX_HOPLIMIT);
+        route.is_tunnelled = !attributes.bytes(RTA_ENCAP).empty();
     };
 
+    const bool has_source = query.source != Address{};
+    const auto bits = static_cast<uint8_t>(wire_bytes(query.destination).size() * 8);
+    NetlinkRequest request(RTM_GETROUTE, 0,
+                           rtmsg{.rtm_family = family_of(query.destination),
+                                 .rtm_dst_len = bits,
+                                 .rtm_src_len = has_source ? bits : uint8_t{0},
+                                 .rtm_tos = static_cast<uint8_t>(query.traffic_class),
+                                 .rtm_flags = flags});
+    request.add(RTA_DST, wire_bytes(query.destination)).add(RTA_OIF, query.ifindex);
+    if (has_source) {
+        request.add(RTA_SRC, wire_bytes(query.source));
+        route.source = query.source;
+    }
+    return request.send(read) == 0 ? std::optional(route) : std::nullopt;
+}
+
+bool has_rules_by_socket()
+{
+    bool found = false;
+    const auto read = [&](const void*, const Attributes& rule) {
+        for (const int selector : {FRA_SPORT_RANGE, FRA_DPORT_RANGE, FRA_IP_PROTO, FRA_UID_RANGE})
+            found = found || !rule.bytes(selector).empty();
+    };
+    const int refusal = NetlinkRequest(RTM_GETRULE, NLM_F_DUMP, fib_rule_hdr{}).send(read);
+    return found || (refusal != 0 && refusal != EOPNOTSUPP);
+}
+
+Neighbour look_up_neighbour(const Interface& interface, const Address& neighbour)
+{
+    Neighbour found;
+    const auto read = [&](const void* header, const Attributes& attributes) {
+        if (attributes.bytes(NDA_LLADDR).size() == sizeof(Mac))
+            found.mac = attributes.value<Mac>(NDA_LLADDR);
+        found.is_stale = static_cast<const ndmsg*>(header)->ndm_state == NUD_STALE;
+    };
+    const int refusal = neighbour_request(RTM_GETNEIGH, 0, 0, interface, neighbour).send(read);
+    return refusal == 0 ? found : Neighbour{};
+}
+
+int use_neighbour(const Interface& interface, const Address& neighbour)
+{
+    return neighbour_request(RTM_NEWNEIGH, NLM_F_CREATE, NTF_USE, interface, neighbour).send();
+}
+
+Route find_route(const Interface& interface, const Address& destination)
+{
+    const RouteQuery query{.destination = destination, .ifindex = interface.index};
+    const auto route = look_up_route(query);
+
     // Given an interface and no route, IPv4 assumes that the destination is on the link.
-    const auto ignore = [](const void*, const Attributes&) {};
-    if (other_host && (ask_route(interface, destination, RTM_F_FIB_MATCH, ignore) != 0 ||
-                       ask_route(interface, destination, 0, read) != 0))
+    if (is_remote_host(destination) && (!route || !look_up_route(query, RTM_F_FIB_MATCH)))
         throw Error(ENETUNREACH, "{}: no route to {} through it; see `ip route get {}`",
                     interface.label, to_text(destination), to_text(destination));
-    if (!other_host)
+    if (!is_remote_host(destination) || !route || route->type != RTN_UNICAST)
         throw Error(EINVAL, "{} is this host or a group of hosts; give the address of one peer",
                     to_text(destination));
-    if (!has_source)
+    if (!route->source)
         throw no_source(interface, destination);
-    return route;
+    return {.source = *route->source, .next_hop = route->next_hop};
 }
 
 Address find_group_source(const Interface& interface, const Address& group)
 {
-    std::optional<Address> found;
-    const auto read = [&](const void*, const Attributes& attributes) {
-        if (const auto source = attributes.bytes(RTA_PREFSRC); !source.empty())
-            found = address_from_bytes(source.data(), source.size());
-    };
-    if (ask_route(interface, group, 0, read) != 0 || !found)
+    const auto route = look_up_route({.destination = group, .ifindex = interface.index});
+    if (!route || !route->source)
         throw no_source(interface, group);
-    return *found;
+    return *route->source;
 }
 
 Mac resolve_neighbour(const Interface& interface, const Address& neighbour)
 {
     std::optional<Mac> mac;
     const auto known = [&] {
-        // The kernel gives the address only while the entry is valid.
-        const auto read = [&](const void*, const Attributes& attributes) {
-            if (attributes.bytes(NDA_LLADDR).size() == sizeof(Mac))
-                mac = attributes.value<Mac>(NDA_LLADDR);
-        };
-        return neighbour_request(RTM_GETNEIGH, 0, 0, interface, neighbour).send(read) == 0 && mac;
+        mac = look_up_neighbour(interface, neighbour).mac;
+        return mac.has_value();
     };
 
     if (!known()) {
-        const int refusal =
-            neighbour_request(RTM_NEWNEIGH, NLM_F_CREATE, NTF_USE, interface, neighbour).send();
-        if (refusal != 0)
+        if (const int refusal = use_neighbour(interface, neighbour))
             throw Error(refusal, "{}: cannot look for {} on the link: {}", interface.label,
                         to_text(neighbour), error_text(refusal));
         wait_until(3 * second, known);

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The XDP program's side of doors.h. */
+#ifndef WIRELAT_BPF_DOORWAY_H
+#define WIRELAT_BPF_DOORWAY_H
+
+#include "door_maps.h"
+
+#define WL_PROTO_ICMP	    1
+#define WL_PROTO_ICMPV6	    58
+#define ICMP_HEADER	    8
+#define ICMP_UNREACHABLE    3
+#define ICMP_NEEDS_FRAGMENT 4
+#define ICMP_REDIRECT	    5
+#define ICMP_TIME_EXCEEDED  11
+#define ICMP_BAD_PARAMETER  12
+#define ICMPV6_TOO_BIG	    2
+#define ICMPV6_FIRST_INFO   128
+
+/* One look-up in the kernel's table of UDP sockets. */
+struct wl_question {
+	struct wl_address remote;
+	struct wl_address local;
+	__u16 remote_port;
+	__u16 local_port;
+	__u32 cookie_word; /* where a struct sock has it */
+};
+
+/*
+ * The cookie of the socket that the kernel would choose, or 0. No helper gives
+ * XDP a cookie, and nothing in struct bpf_sock tells two twin sockets apart.
+ */
+__noinline __u64 find_socket(struct xdp_md *ctx, const struct wl_question *ask)
+{
+	__u64 head[WL_SOCKET_HEAD_WORDS];
+	struct bpf_sock_tuple tuple;
+	struct bpf_sock *sk;
+
+	if (!ask)
+		return 0;
+
+	if (wl_address_is_ipv4(&ask->remote)) {
+		tuple.ipv4.saddr = ask->remote.word[3];
+		tuple.ipv4.daddr = ask->local.word[3];
+		tuple.ipv4.sport = __cpu_to_be16(ask->remote_port);
+		tuple.ipv4.dport = __cpu_to_be16(ask->local_port);
+		sk = bpf_sk_lookup_udp(ctx, &tuple, sizeof(tuple.ipv4),
+				       BPF_F_CURRENT_NETNS, 0);
+	} else {
+		for (int i = 0; i < 4; i++) {
+			tuple.ipv6.saddr[i] = ask->remote.word[i];
+			tuple.ipv6.daddr[i] = ask->local.word[i];
+		}
+		tuple.ipv6.sport = __cpu_to_be16(ask->remote_port);
+		tuple.ipv6.dport = __cpu_to_be16(ask->local_port);
+		sk = bpf_sk_lookup_udp(ctx, &tuple, sizeof(tuple.ipv6),
+				       BPF_F_CURRENT_NETNS, 0);
+	}
+	if (!sk)
+		return 0;
+
+	bpf_probe_read_kernel(head, sizeof(head), sk);
+	bpf_sk_release(sk);
+	return *(
+		volatile __u64 *)&head[ask->cookie_word % WL_SOCKET_HEAD_WORDS];
+}
+
+/*
+ * Every socket on the port may want a copy of a group's datagram. The keeper has
+ * ruled out older ones. A newer one comes first in the kernel's table, or else
+ * is found among those bound to any address, in IPv4's table or in IPv6's.
+ */
+static __always_inline int
+is_sole_listener(struct xdp_md *ctx, struct wl_question *ask, __u64 cookie)
+{
+	__u64 other;
+
+	ask->local = (struct wl_address){};
+	other = find_socket(ctx, ask);
+	if (other && other != cookie)
+		return 0;
+
+	ask->remote = (struct wl_address){};
+	other = find_socket(ctx, ask);
+	return !other || other == cookie;
+}
+
+/*
+ * The library shuts a door and then reads taken, to learn what is still on its
+ * way. So this counts first, with a barrier, and looks at the door afterwards.
+ */
+static __always_inline int enter(struct wl_board *board, struct wl_door *door)
+{
+	__s32 over = __sync_fetch_and_add(&door->taken, 1) -
+		     READ_SHARED(door->limit);
+	__s32 all_over = __sync_fetch_and_add(&board->taken, 1) -
+			 READ_SHARED(board->limit);
+
+	if (over < 0 && all_over < 0 &&
+	    (READ_SHARED(door->flags) & WL_DOOR_OPEN) &&
+	    READ_SHARED(door->passed) + READ_SHARED(door->queued) ==
+		    READ_SHARED(door->open_at))
+		return 1;
+
+	__sync_fetch_and_add(&door->taken, -1);
+	__sync_fetch_and_add(&board->taken, -1);
+	return 0;
+}
+
+static __always_inline int was_delivered(const struct wl_headers *datagram,
+					 __u64 cookie, __u32 epoch)
+{
+	struct wl_conversation conversation = {
+		.cookie = cookie,
+		.source = datagram->source,
+		.destination = datagram->destination,
+	};
+	const __u32 *known = bpf_map_lookup_elem(&wl_delivered, &conversation);
+
+	return known && *known == epoch;
+}
+
+/*
+ * Tags the frame and returns 1 if it is to go to AF_XDP. Otherwise it shuts the
+ * door of the datagram's socket. @fits is whether AF_XDP could carry it.
+ */
+static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
+				     const struct wl_headers *datagram,
+				     int fits, __u32 cookie_word)
+{
+	struct wl_question ask = {
+		.remote = datagram->source,
+		.local = datagram->destination,
+		.remote_port = datagram->source_port,
+		.local_port = datagram->destination_port,
+		.cookie_word = cookie_word,
+	};
+	__u64 cookie = find_socket(ctx, &ask);
+	struct wl_board *board = find_board();
+	struct wl_door *door;
+	__u32 number;
+
+	if (!cookie || !board)
+		return 0;
+	door = find_door(board, cookie, &number);
+	if (!door)
+		return 0;
+
+	if (fits && wl_address_is_multicast(&datagram->destination))
+		fits = (door->flags & WL_DOOR_GROUPS) && door->is_alone &&
+		       is_sole_listener(ctx, &ask, cookie);
+	if (!fits || !was_delivered(datagram, cookie, epoch_of(board, door)) ||
+	    !enter(board, door)) {
+		knock(board, &door->passed);
+		return 0;
+	}
+
+	tag->door = number;
+	tag->time = door->flags & WL_DOOR_TIMED ? bpf_ktime_get_ns() : 0;
+	return 1;
+}
+
+enum wl_complaint {
+	WL_NO_COMPLAINT,
+	WL_UNDELIVERED,
+	WL_WRONG_PATH
+};
+
+/* If the packet at @ip is an ICMP error, parses the datagram that it quotes. */
+static __always_inline enum wl_complaint
+parse_complaint(const __u8 *ip, const __u8 *end, struct wl_headers *quoted)
+{
+	const struct wl_ipv4_header *ipv4 = (const void *)ip;
+	const struct wl_ipv6_header *ipv6 = (const void *)ip;
+	enum wl_parse_result parsed = WL_PARSE_OTHER;
+	const __u8 *icmp;
+	int moves_path = 0;
+
+	if (ip + sizeof(*ipv6) + ICMP_HEADER > end)
+		return WL_NO_COMPLAINT;
+
+	if (ipv4->version_and_words == WL_IPV4_WITHOUT_OPTIONS &&
+	    ipv4->protocol == WL_PROTO_ICMP) {
+		icmp = ip + sizeof(*ipv4);
+		moves_path = icmp[0] == ICMP_REDIRECT ||
+			     (icmp[0] == ICMP_UNREACHABLE &&
+			      icmp[1] == ICMP_NEEDS_FRAGMENT);
+		if (moves_path || icmp[0] == ICMP_UNREACHABLE ||
+		    icmp[0] == ICMP_TIME_EXCEEDED ||
+		    icmp[0] == ICMP_BAD_PARAMETER)
+			parsed = wl_parse_ipv4(icmp + ICMP_HEADER, end, 0,
+					       quoted);
+	} else if (ip[0] >> 4 == 6 && ipv6->protocol == WL_PROTO_ICMPV6) {
+		icmp = ip + sizeof(*ipv6);
+		moves_path = icmp[0] == ICMPV6_TOO_BIG;
+		if (icmp[0] < ICMPV6_FIRST_INFO)
+			parsed = wl_parse_ipv6(icmp + ICMP_HEADER, end, 0,
+					       quoted);
+	}
+	if (parsed != WL_PARSE_UDP && parsed != WL_PARSE_FIRST_FRAGMENT)
+		return WL_NO_COMPLAINT;
+	return moves_path ? WL_WRONG_PATH : WL_UNDELIVERED;
+}
+
+/* No filter sees an ICMP error, and the socket's next call must report it. */
+__noinline int note_complaint(struct xdp_md *ctx, __u32 ip_offset,
+			      __u32 cookie_word)
+{
+	const __u8 *end = (const __u8 *)(long)ctx->data_end;
+	const __u8 *frame = (const __u8 *)(long)ctx->data;
+	struct wl_question ask = { .cookie_word = cookie_word };
+	struct wl_board *board = find_board();
+	enum wl_complaint complaint;
+	struct wl_headers quoted;
+	struct wl_door *door;
+	__u32 number;
+
+	if (!board || ip_offset > WL_MAX_L2_HEADER)
+		return 0;
+	complaint = parse_complaint(frame + ip_offset, end, &quoted);
+	if (complaint == WL_NO_COMPLAINT)
+		return 0;
+
+	ask.remote = quoted.destination;
+	ask.local = quoted.source;
+	ask.remote_port = quoted.destination_port;
+	ask.local_port = quoted.source_port;
+	door = find_door(board, find_socket(ctx, &ask), &number);
+	if (!door)
+		return 0;
+
+	if (complaint == WL_WRONG_PATH)
+		__sync_fetch_and_add(&board->epoch, 1);
+	knock(board, &door->errors);
+	return 0;
+}
+
+#endif
