@@ -26,6 +26,7 @@ add_subdirectory(page)
 add_subdirectory(tuning)
 add_subdirectory(doctor)
 add_subdirectory(libwirelat)
+add_subdirectory(preload)
 add_subdirectory(afxdp-pingpong)
 add_subdirectory(wirelat)
 

@@ -2,6 +2,7 @@
 #include "user/cli/command_line.hpp"
 #include "user/wirelat/host/commands.hpp"
 #include "user/wirelat/port/command.hpp"
+#include "user/wirelat/run/command.hpp"
 
 namespace wirelat {
 namespace {
@@ -73,14 +74,19 @@ void add_tune(CLI::App& program, HostOptions& options)
 int main(int argc, char** argv)
 {
     wirelat::HostOptions options;
+    wirelat::RunOptions run_options;
+    argc = wirelat::set_command_aside(argc, argv, run_options);
     return wirelat::run_program("wirelat", argc, argv, [&](CLI::App& program) {
-        program.description("Prepares a host and its NICs for low latency.");
+        program.description(
+            "Prepares a host and its NICs for low latency, and runs programs on the fast path.");
         wirelat::add_doctor(program, options);
         wirelat::add_tune(program, options);
         wirelat::add_port_command(program);
+        wirelat::add_run_command(program, run_options);
         program.footer("Examples:\n"
                        "  wirelat doctor -i eth1 --cpus 2-5\n"
                        "  wirelat tune -i eth1 --cpus 2-5 --apply\n"
-                       "  wirelat tune -i eth1 --undo");
+                       "  wirelat tune -i eth1 --undo\n"
+                       "  wirelat run -i eth1 -- sockperf server");
     });
 }

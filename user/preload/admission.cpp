@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+// How a socket gets onto the fast path, and off it again.
+#include "user/preload/stack.hpp"
+
+#include "user/system/text.hpp"
+
+namespace wirelat::preload {
+
+void Stack::reexamine(Socket& socket)
+{
+    if (socket.has_stale_traits) {
+        // Its flags depend on them, and its port may be changing.
+        shut(socket);
+        const uint16_t old_port = socket.traits.local.port;
+        socket.traits = Traits(socket.fd(), socket.family, socket.choices);
+        socket.has_stale_traits = false;
+        if (socket.traits.local.port != old_port)
+            retire(socket);
+        if (socket.door)
+            socket.door->be_wary();
+    }
+    if (!socket.needs_ruling || spawning_ != 0)
+        return;
+    socket.needs_ruling = false;
+    if (socket.traits.local.port == 0)
+        return;
+
+    KeeperLink::Answer answer = ask_for_ruling(socket);
+    if (answer.ruling == Ruling::lease) {
+        open_lane(answer);
+        answer = ask_for_ruling(socket);
+    }
+    if (answer.ruling != Ruling::fast || !lane_)
+        retire(socket);
+    else if (!socket.door)
+        lane_->add(socket);
+    socket.needs_ruling = false;
+    note_change();
+    if (!keeper_)
+        report_lost_keeper();
+}
+
+KeeperLink::Answer Stack::ask_for_ruling(Socket& socket)
+{
+    if (!bulletin_) {
+        const auto answer = keeper_.ask({.ask = Ask::bulletin});
+        void* start = mmap(nullptr, sizeof(Bulletin), PROT_READ | PROT_WRITE, MAP_SHARED,
+                           answer.carried.get(), 0);
+        if (start == MAP_FAILED)
+            return {};
+        bulletin_ = Mapping<Bulletin>(static_cast<Bulletin*>(start), Unmapper{sizeof(Bulletin)});
+    }
+
+    auto answer = keeper_.ask({.ask = Ask::examine,
+                               .wants_groups = socket.wants_groups,
+                               .slot = socket.slot,
+                               .number = socket.exposures},
+                              socket.refusal, socket.fd());
+    if (answer.slot != no_slot) {
+        socket.slot = answer.slot;
+        socket.counts = &bulletin_->slots.at(answer.slot).counts;
+    }
+    return answer;
+}
+
+void Stack::open_lane(const KeeperLink::Answer& lease)
+{
+    is_opening_lane_ = true;
+    try {
+        lane_ = std::make_shared<Lane>(keeper_, lease.layout, lease.carried);
+        has_children_ = false;
+    } catch (const std::exception& error) {
+        keeper_.tell({.ask = Ask::release}, error.what());
+    }
+    is_opening_lane_ = false;
+}
+
+int Stack::take_xdp_socket()
+{
+    const int fd = hide(keeper_.ask({.ask = Ask::xdp_socket}).carried).release();
+    if (fd < 0)
+        errno = EMFILE;
+    return fd;
+}
+
+// Opening and closing the rings takes tens of milliseconds, so a process keeps them for its next
+// socket, unless a child of its own may want them.
+void Stack::close_lane_if_unused()
+{
+    if (!lane_ || !lane_->members().empty() || !lane_->ready().empty())
+        return;
+
+    bool has_sockets = false;
+    for_each_socket([&](const Socket& socket) { has_sockets |= socket.slot != no_slot; });
+    if (keeper_ && (!has_children_ || has_sockets))
+        return;
+
+    lane_->flush();
+    lane_.reset();
+    note_change();
+    keeper_.tell({.ask = Ask::release});
+}
+
+void Stack::refuse(Socket& socket, std::string reason)
+{
+    if (!socket.refusal.empty())
+        return;
+    socket.refusal = std::move(reason);
+    retire(socket);
+    socket.needs_ruling = true;
+
+    // The calls that follow may be ones that we do not see.
+    examine(socket);
+}
+
+void Stack::retire(Socket& socket)
+{
+    if (!socket.door)
+        return;
+
+    lane_->remove(socket);
+    lane_->await_departure();
+    const int unused = 0;
+    setsockopt(socket.fd(), SOL_SOCKET, SO_DETACH_FILTER, &unused, sizeof unused);
+    hand_back(socket);
+    keeper_.tell({.ask = Ask::retire, .slot = socket.slot});
+    socket.needs_ruling = true;
+    note_change();
+}
+
+// If the keeper cannot, they stay in the queue, where this process can still read them.
+void Stack::hand_back(Socket& socket)
+{
+    while (socket.first != nullptr) {
+        const std::span packet = socket.first->ip_packet();
+        const std::string_view tail(reinterpret_cast<const char*>(packet.data()), packet.size());
+        if (!keeper_.ask({.ask = Ask::hand_back, .slot = socket.slot}, tail).is_done)
+            return;
+        lane_->drop_first(socket);
+    }
+}
+
+void Stack::hear_keeper()
+{
+    generation_ = load(bulletin_->generation);
+    for_each_socket([&](Socket& socket) {
+        if (socket.slot != no_slot &&
+            std::atomic_ref(bulletin_->slots.at(socket.slot).must_ask_again).exchange(false))
+            socket.needs_ruling = true;
+    });
+    note_change();
+}
+
+void Stack::remark(Socket& socket, const char* text)
+{
+    if (std::ranges::find(socket.remarks, text) == socket.remarks.end()) {
+        socket.remarks.push_back(text);
+        keeper_.tell({.ask = Ask::remark, .slot = socket.slot}, text);
+    }
+}
+
+void Stack::report_lost_keeper()
+{
+    // The program may have closed standard error, and opened something else there.
+    struct stat status = {};
+    if (std::exchange(has_said_farewell_, true) || fstat(STDERR_FILENO, &status) != 0 ||
+        status.st_dev != standard_error_.st_dev || status.st_ino != standard_error_.st_ino)
+        return;
+    dprintf(STDERR_FILENO,
+            "wirelat run: %s cannot reach the keeper, which has ended or is in another namespace, "
+            "so its sockets stay with the kernel\n",
+            printable(program_invocation_short_name).c_str());
+}
+
+} // namespace wirelat::preload

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+// The keeper's loop, and which processes it serves.
+#include "user/wirelat/run/keeper.hpp"
+
+#include "user/system/process.hpp"
+#include "user/system/text.hpp"
+#include "user/wirelat/run/holders.hpp"
+
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/xfrm.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+namespace wirelat {
+namespace {
+
+using preload::Ask;
+
+constexpr Nanos tick_interval = second;
+
+Descriptor listen_for(const PortPlan& plan)
+{
+    const Nic nic = find_usable_nic(plan);
+    const preload::KeeperAddress address(nic.device.index);
+    Descriptor listener(check(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0), "open a socket"));
+
+    // The keeper of a program that was just killed needs a moment.
+    if (!wait_until(2 * second,
+                    [&] { return bind(listener.get(), address.get(), address.size) == 0; }))
+        throw Error(EBUSY, "{}: another `wirelat run` has it; `ss -xlp` shows its keeper, as @{}",
+                    nic.device.label, &address.address.sun_path[1]);
+    check(listen(listener.get(), SOMAXCONN), "listen for the program");
+    return listener;
+}
+
+PortPlan plan_for(const RunOptions& options)
+{
+    return {.interface = options.interface, .role = Role::doors};
+}
+
+std::optional<OutputFile> open_output(const std::string& path)
+{
+    return path.empty() ? std::nullopt : std::make_optional<OutputFile>(path);
+}
+
+} // namespace
+
+Keeper::Keeper(const RunOptions& options, pid_t program, std::string secret)
+    : options_(options), program_(program), secret_(std::move(secret)),
+      json_(open_output(options.json_path)), listener_(listen_for(plan_for(options))),
+      routing_news_(NETLINK_ROUTE,
+                    {RTNLGRP_LINK, RTNLGRP_NEIGH, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
+                     RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE,
+                     RTNLGRP_IPV4_NETCONF, RTNLGRP_NEXTHOP}),
+      firewall_news_(NETLINK_NETFILTER, {NFNLGRP_NFTABLES}),
+      ipsec_news_(NETLINK_XFRM, {XFRMNLGRP_POLICY}), site_(plan_for(options)),
+      bulletin_file_(make_shared_file("wirelat-bulletin", sizeof(preload::Bulletin))),
+      bulletin_(map_memory<preload::Bulletin>(sizeof(preload::Bulletin), bulletin_file_.get())),
+      now_{.interface = site_.nic.named},
+      admissions_(now_, *bulletin_, ledger_, start_time_of(program)),
+      paths_(bulletin_->paths, now_.interface, site_.mtu, ledger_)
+{
+    bulletin_->spin_time = options.spin_time;
+    adopt(program);
+
+    // Many drivers renegotiate the link when they take an XDP program.
+    await_carrier(site_.nic.device);
+    read_interface();
+    read_firewall();
+    next_tick_ = now() + tick_interval;
+}
+
+void Keeper::run()
+{
+    while (!has_ended() && !stop_requested())
+        wait_and_handle();
+    finish();
+}
+
+void Keeper::wait_and_handle()
+{
+    std::vector<pollfd> sources;
+    const auto watch = [&](int fd) { sources.push_back({.fd = fd, .events = POLLIN}); };
+    for (const int fd : {routing_news_.fd(), firewall_news_.fd(), ipsec_news_.fd()})
+        watch(fd);
+    std::vector<pid_t> pids;
+    for (const auto& [pid, handle] : members_) {
+        pids.push_back(pid);
+        watch(handle.get());
+    }
+    for (const Client& client : clients_)
+        watch(client.connection.get());
+    watch(listener_.get());
+
+    const timespec longest =
+        to_timespec(std::max<Nanos>(0, std::min(next_tick_, admissions_.next_check()) - now()));
+    ppoll(sources.data(), sources.size(), &longest, nullptr);
+
+    // News comes first, so that an answer is never older than its question.
+    auto source = sources.begin();
+    const auto is_ready = [&] { return (source++)->revents != 0; };
+    if (is_ready())
+        hear_routing_news();
+    const bool has_firewall_news = is_ready();
+    if (is_ready() || has_firewall_news)
+        read_firewall();
+    for (const pid_t pid : pids)
+        if (is_ready())
+            part_with(pid);
+    clients_.remove_if([&](Client& client) { return is_ready() && !serve(client); });
+
+    // Always, since a process that leaves may have made a connection for its child just before.
+    accept_clients();
+    for (const Client& client : clients_)
+        if (client.is_leaving)
+            part_with(client.pid);
+    for (Client& client : clients_)
+        if (!has_ended() && std::exchange(client.is_leaving, false))
+            preload::send_message(client.connection.get(),
+                                  preload::bytes_of<const preload::Reply>({}), {}, -1, 0);
+
+    if (now() >= admissions_.next_check()) {
+        std::set<pid_t> members;
+        for (const auto& member : members_)
+            members.insert(member.first);
+        admissions_.check_holders(members);
+    }
+    if (now() >= next_tick_)
+        tick();
+}
+
+void Keeper::accept_clients()
+{
+    while (Descriptor connection{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK)})
+        if (!serve(clients_.emplace_back(std::move(connection))))
+            clients_.pop_back();
+}
+
+// Returns false if the client has gone, or does not behave like the library.
+bool Keeper::serve(Client& client)
+{
+    // So that one client cannot keep the others waiting.
+    constexpr int most_requests = 256;
+    std::array<char, preload::longest_tail> buffer{};
+    for (int served = 0; served < most_requests; served++) {
+        preload::Request request{};
+        Descriptor carried;
+        const ssize_t size = preload::receive_message(client.connection.get(),
+                                                      preload::bytes_of(request), buffer, carried);
+        if (size < 0 && errno == EAGAIN)
+            break;
+
+        const std::string_view tail(buffer.data(), std::max<ssize_t>(size, 0));
+        client.is_trusted = client.is_trusted || (request.ask == Ask::hello && tail == secret_);
+        if (size < 0 || !client.is_trusted) {
+            drop(client);
+            return false;
+        }
+
+        const Answer given = answer(client, request, tail, std::move(carried));
+        if (request.wants_reply && !client.is_leaving)
+            preload::send_message(client.connection.get(),
+                                  preload::bytes_of<const preload::Reply>(given), {},
+                                  given.carried.get(), 0);
+    }
+    return true;
+}
+
+void Keeper::drop(Client& client)
+{
+    admissions_.forget_all(client);
+    if (now_.tenant == &client)
+        end_lease({});
+    if (client.is_trusted)
+        admissions_.check_holders_soon();
+}
+
+void Keeper::adopt(pid_t pid)
+{
+    if (Descriptor handle{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))})
+        members_[pid] = std::move(handle);
+}
+
+void Keeper::part_with(pid_t pid)
+{
+    if (members_.erase(pid) == 0 || pid != program_)
+        return;
+
+    // Whoever reads a daemon's first output would wait for us to close the pipe.
+    struct stat status = {};
+    const auto stays = [&](const Client& client) { return client.is_trusted && client.pid != pid; };
+    if ((!members_.empty() || std::ranges::any_of(clients_, stays)) &&
+        fstat(STDERR_FILENO, &status) == 0 && S_ISFIFO(status.st_mode))
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+bool Keeper::has_ended() const
+{
+    return members_.empty() && std::ranges::none_of(clients_, [](const Client& client) {
+               return client.is_trusted && !client.has_left;
+           });
+}
+
+void Keeper::tick()
+{
+    next_tick_ = now() + tick_interval;
+    clients_.remove_if([](Client& client) {
+        return !client.is_trusted && std::exchange(client.is_overdue, true);
+    });
+    check_program_loaded();
+
+    if (!options_.ignores_firewall) {
+        now_.firewall.read_legacy_tables();
+        admissions_.reconsider();
+    }
+    admissions_.check_twins();
+    if (const Lease* lease = claimed_lease())
+        paths_.refresh(lease->epoch());
+}
+
+void Keeper::check_program_loaded()
+{
+    if (!std::exchange(has_heard_program_, true))
+        Ledger::say(printable(options_.command[0]) +
+                    " has not loaded the library, so its sockets stay with the kernel; it may be "
+                    "static, 32-bit or set-user-ID");
+}
+
+void Keeper::finish()
+{
+    check_program_loaded();
+    for (const Client& client : clients_)
+        admissions_.forget_all(client);
+    if (ledger_.is_empty())
+        Ledger::say("the program used no UDP socket through libc, so nothing was accelerated");
+    else if (options_.prints_counts)
+        ledger_.print_counts();
+    if (json_)
+        json_->write(ledger_.json(now_.interface.label, now_.mode));
+}
+
+} // namespace wirelat
