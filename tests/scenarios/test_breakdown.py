@@ -275,6 +275,24 @@ def test_a_recording_rotates_under_its_size(lab, tmp_path):
     assert_fails(lab.a, record, "client.db.1: it exists")
 
 
+def test_each_file_of_a_rotation_has_room_for_its_own_drops(lab, tmp_path):
+    file, stray = tmp_path / "server.db", lab.a.open_socket()
+    start_echo(lab, "udp")
+    client = connect(lab.a, "udp", lab.b.address)
+    with stopping(start_recorder(lab.b, file, *EVERY_MESSAGE, "--max-size", "4MB")) as recorder:
+        for port in range(20_000, 21_100):
+            stray.sendto(b"early", (lab.b.address, port))
+        wait_until(lambda: exchange(client, 1000) or Path(f"{file}.1").exists(), "a rotation")
+        stray.sendto(b"late", (lab.b.address, 9))
+        exchange(client, 1)
+    assert [(9, 1)] in (
+        query(half, "SELECT port, packets FROM drops WHERE port = 9")
+        for half in (file, f"{file}.1")
+    )
+    assert "76  dropped by the kernel, past the kinds" in recorder.stderr
+    assert "1,015  dropped by the kernel in other ways" in recorder.stderr
+
+
 def test_a_cut_file_keeps_what_came_before_the_cut(lab, tmp_path):
     files, _ = trace(lab, tmp_path)
     os.truncate(files[0], files[0].stat().st_size * 3 // 4)

@@ -343,6 +343,28 @@ SlowMessage Probes::explain(const wl_slow& message) const
     return find_cause(message, [this](uint64_t cgroup) { return cgroup_name(cgroup); });
 }
 
+template <typename Read>
+Probes::Drops Probes::read_drops(Read read) const
+{
+    // The keys come first, since a walk starts again at one that is gone.
+    const int table = bpf_map__fd(handles_->skeleton->maps.drops);
+    std::vector<wl_drop_key> keys;
+    for (wl_drop_key key{};
+         bpf_map_get_next_key(table, keys.empty() ? nullptr : &keys.back(), &key) == 0;)
+        keys.push_back(key);
+
+    Drops drops;
+    for (const wl_drop_key& key : keys) {
+        uint64_t packets = 0;
+        read(table, &key, &packets);
+        const auto name = handles_->drop_reasons.find(key.reason);
+        drops[{name == handles_->drop_reasons.end() ? std::to_string(key.reason) : name->second,
+               key.is_tcp != 0 ? "tcp" : "udp", to_text(key.source), to_text(key.destination),
+               key.port}] = packets;
+    }
+    return drops;
+}
+
 Accounts Probes::accounts() const
 {
     auto& globals = *handles_->skeleton->bss;
@@ -351,19 +373,13 @@ Accounts Probes::accounts() const
                  {gap::probe_skipped.name, count_skipped_runs(handles_->skeleton->obj)}}};
     for (size_t reason = 0; reason < skip_reasons.size(); reason++)
         accounts.gaps[skip_reasons[reason].name] = read_counter(globals.skipped[reason]);
-
-    const int drops = bpf_map__fd(handles_->skeleton->maps.drops);
-    wl_drop_key key{};
-    for (const void* last = nullptr; bpf_map_get_next_key(drops, last, &key) == 0; last = &key) {
-        uint64_t packets = 0;
-        bpf_map_lookup_elem(drops, &key, &packets);
-        const auto name = handles_->drop_reasons.find(key.reason);
-        accounts.drops[{name == handles_->drop_reasons.end() ? std::to_string(key.reason)
-                                                             : name->second,
-                        key.is_tcp != 0 ? "tcp" : "udp", to_text(key.source),
-                        to_text(key.destination), key.port}] = packets;
-    }
+    accounts.drops = read_drops(bpf_map_lookup_elem);
     return accounts;
+}
+
+Probes::Drops Probes::take_drops()
+{
+    return read_drops(bpf_map_lookup_and_delete_elem);
 }
 
 } // namespace wirelat

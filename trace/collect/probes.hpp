@@ -23,6 +23,7 @@ struct ProbeOptions {
 /// The BPF probes. Nothing is pinned, so they go with the process, however it ends.
 class Probes {
 public:
+    using Drops = decltype(Accounts::drops);
     using TallyVisitor = std::function<void(const wl_tally_key&, const wl_tally&)>;
 
     Probes(const Scope& scope, const ProbeOptions& options);
@@ -55,6 +56,9 @@ public:
     [[nodiscard]] SlowMessage explain(const wl_slow& message) const;
     [[nodiscard]] Accounts accounts() const;
 
+    /// Empties the table of drops, which makes room for new kinds. Returns what it held.
+    Drops take_drops();
+
     /// drain() stops once `slow` has this many.
     static constexpr size_t slow_a_turn = 4096;
 
@@ -66,6 +70,8 @@ private:
     struct Handles;
 
     void attach(const ProbeOptions& options);
+    template <typename Read>
+    Drops read_drops(Read read) const;
     void take(const wl_event& event);
 
     std::unique_ptr<Handles> handles_;

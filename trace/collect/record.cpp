@@ -106,6 +106,21 @@ public:
         writer_.finish(ended, accounts());
     }
 
+    [[nodiscard]] Accounts accounts_of_the_run() const
+    {
+        Accounts all = accounts();
+        for (const auto& [name, count] : rotated_.gaps)
+            all.gaps[name] += count;
+        for (const auto& [kind, packets] : rotated_.drops)
+            all.drops[kind] += packets;
+        return all;
+    }
+
+    [[nodiscard]] const RotatingWriter& writer() const { return writer_; }
+    [[nodiscard]] const CauseCounts& by_cause() const { return by_cause_; }
+    [[nodiscard]] bool traces_driver() const { return probes_.traces_driver(); }
+
+private:
     [[nodiscard]] Accounts accounts() const
     {
         Accounts accounts = probes_.accounts();
@@ -114,11 +129,6 @@ public:
         return accounts;
     }
 
-    [[nodiscard]] const RotatingWriter& writer() const { return writer_; }
-    [[nodiscard]] const CauseCounts& by_cause() const { return by_cause_; }
-    [[nodiscard]] bool traces_driver() const { return probes_.traces_driver(); }
-
-private:
     /// Returns how many there were.
     size_t store_slow_messages()
     {
@@ -152,8 +162,21 @@ private:
         const size_t fed =
             events_.feed(assembler_, limit, [this](Nanos time) { advance_to(time); });
         if (slow + fed != 0 && writer_.is_full())
-            writer_.rotate(stored_until_, accounts());
+            rotate();
         return fed == Events::a_turn || slow >= Probes::slow_a_turn;
+    }
+
+    /// Each file lists its own kinds of drops, or a long run would have room only for its first.
+    void rotate()
+    {
+        Accounts closing = accounts();
+        closing.drops = probes_.take_drops();
+        writer_.rotate(stored_until_, closing);
+        for (const auto& [kind, packets] : closing.drops)
+            if (rotated_.drops.size() < WL_MAX_DROP_KINDS || rotated_.drops.contains(kind))
+                rotated_.drops[kind] += packets;
+            else
+                rotated_.gaps[gap::drops_unlisted.name] += packets;
     }
 
     void advance_to(Nanos time)
@@ -177,6 +200,7 @@ private:
     std::deque<SampleStep> coming_samples_; ///< in force, but not yet for the events being stored
     Nanos stored_until_ = session_.started;
     std::optional<uint64_t> lost_by_ports_;
+    Accounts rotated_; ///< the drops of the files before this one
     CauseCounts by_cause_{};
 };
 
@@ -195,7 +219,7 @@ void run_record(const RecordOptions& options)
 
     const RotatingWriter& writer = recorder.writer();
     fmt::print(stderr, "recorded {} messages\n{}", format_count(writer.messages()),
-               describe_accounts(recorder.accounts()));
+               describe_accounts(recorder.accounts_of_the_run()));
     if (options.slower_than)
         fmt::print(stderr, "{}", describe_causes(recorder.by_cause(), *options.slower_than));
     if (writer.messages() == 0)

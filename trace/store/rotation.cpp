@@ -63,11 +63,8 @@ bool RotatingWriter::is_full() const
 
 Accounts RotatingWriter::since_rotation(Accounts accounts) const
 {
-    for (const auto& [name, count] : at_rotation_.gaps)
+    for (const auto& [name, count] : at_rotation_)
         accounts.gaps[name] -= count;
-    for (const auto& [kind, count] : at_rotation_.drops)
-        accounts.drops[kind] -= count;
-    std::erase_if(accounts.drops, [](const auto& entry) { return entry.second == 0; });
     return accounts;
 }
 
@@ -88,7 +85,7 @@ void RotatingWriter::rotate(Nanos time, const Accounts& accounts)
     check(rename(path_.c_str(), older_half(path_).c_str()), "rotate " + printable(path_));
 
     session_.started = time;
-    at_rotation_ = accounts;
+    at_rotation_ = accounts.gaps;
     rotations_++;
     file_ = std::make_unique<RecordingWriter>(path_, false, session_);
     file_->add(sample_);

@@ -28,7 +28,7 @@ public:
     /// Worth asking after every few thousand messages.
     [[nodiscard]] bool is_full() const;
 
-    // The accounts are those of the whole run.
+    // The accounts have the gaps of the whole run, and the drops since the last rotation.
     void checkpoint(Nanos time, const Accounts& accounts);
     void rotate(Nanos time, const Accounts& accounts);
     void finish(Nanos time, const Accounts& accounts);
@@ -52,7 +52,7 @@ private:
     std::unique_ptr<RecordingWriter> file_;
     std::unordered_map<uint64_t, KnownFlow> flows_;
     SampleStep sample_{};
-    Accounts at_rotation_;
+    Counters at_rotation_;
     uint64_t messages_ = 0;
     uint64_t rotations_ = 0;
 };
