@@ -14,3 +14,5 @@ target_compile_options(drilled-server PRIVATE -O0)
 add_library(mock-steering MODULE mock_steering.c)
 target_compile_definitions(mock-steering PRIVATE _GNU_SOURCE)
 set_target_properties(mock-steering PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(awkward-client awkward_client.c)

@@ -4,6 +4,7 @@ include(Catch)
 add_executable(unit-tests
     main.cpp
     test_assembler.cpp
+    test_door.cpp
     test_files.cpp
     test_frame.cpp
     test_histogram.cpp
