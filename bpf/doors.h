@@ -20,9 +20,6 @@
 #define WL_MAX_DOORS	     4096
 #define WL_MAX_CONVERSATIONS 8192
 
-/* How much of a struct sock XDP reads, to find its cookie. */
-#define WL_SOCKET_HEAD_WORDS 16
-
 #define WL_DOOR_OPEN 1
 /* Put the time of arrival in the tag. */
 #define WL_DOOR_TIMED 2

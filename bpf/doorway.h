@@ -16,13 +16,16 @@
 #define ICMPV6_TOO_BIG	    2
 #define ICMPV6_FIRST_INFO   128
 
+/* A socket gets its cookie when someone first asks, as the keeper has for ours. */
+#define NO_COOKIE_YET (~0ULL)
+
 /* One look-up in the kernel's table of UDP sockets. */
 struct wl_question {
 	struct wl_address remote;
 	struct wl_address local;
 	__u16 remote_port;
 	__u16 local_port;
-	__u32 cookie_word; /* where a struct sock has it */
+	__u32 cookie_offset; /* where a struct sock has it */
 };
 
 /*
@@ -31,9 +34,10 @@ struct wl_question {
  */
 __noinline __u64 find_socket(struct xdp_md *ctx, const struct wl_question *ask)
 {
-	__u64 head[WL_SOCKET_HEAD_WORDS];
 	struct bpf_sock_tuple tuple;
+	const __u8 *address;
 	struct bpf_sock *sk;
+	__u64 cookie;
 
 	if (!ask)
 		return 0;
@@ -58,10 +62,12 @@ __noinline __u64 find_socket(struct xdp_md *ctx, const struct wl_question *ask)
 	if (!sk)
 		return 0;
 
-	bpf_probe_read_kernel(head, sizeof(head), sk);
+	/* The verifier allows no arithmetic on sk itself. */
+	bpf_probe_read_kernel(&address, sizeof(address), &sk);
+	bpf_probe_read_kernel(&cookie, sizeof(cookie),
+			      address + ask->cookie_offset);
 	bpf_sk_release(sk);
-	return *(
-		volatile __u64 *)&head[ask->cookie_word % WL_SOCKET_HEAD_WORDS];
+	return cookie ? cookie : NO_COOKIE_YET;
 }
 
 /*
@@ -125,14 +131,14 @@ static __always_inline int was_delivered(const struct wl_headers *datagram,
  */
 static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
 				     const struct wl_headers *datagram,
-				     int fits, __u32 cookie_word)
+				     int fits, __u32 cookie_offset)
 {
 	struct wl_question ask = {
 		.remote = datagram->source,
 		.local = datagram->destination,
 		.remote_port = datagram->source_port,
 		.local_port = datagram->destination_port,
-		.cookie_word = cookie_word,
+		.cookie_offset = cookie_offset,
 	};
 	__u64 cookie = find_socket(ctx, &ask);
 	struct wl_board *board = find_board();
@@ -201,37 +207,40 @@ parse_complaint(const __u8 *ip, const __u8 *end, struct wl_headers *quoted)
 	return moves_path ? WL_WRONG_PATH : WL_UNDELIVERED;
 }
 
-/* No filter sees an ICMP error, and the socket's next call must report it. */
-__noinline int note_complaint(struct xdp_md *ctx, __u32 ip_offset,
-			      __u32 cookie_word)
+/*
+ * No filter sees an ICMP error, and the socket's next call must report it.
+ * @headers gives where the IP header lies, and is written over.
+ */
+static __always_inline void note_complaint(struct xdp_md *ctx,
+					   struct wl_headers *headers,
+					   __u32 cookie_offset)
 {
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
 	const __u8 *frame = (const __u8 *)(long)ctx->data;
-	struct wl_question ask = { .cookie_word = cookie_word };
+	struct wl_question ask = { .cookie_offset = cookie_offset };
 	struct wl_board *board = find_board();
+	__u32 ip_offset = headers->ip_offset;
 	enum wl_complaint complaint;
-	struct wl_headers quoted;
 	struct wl_door *door;
 	__u32 number;
 
 	if (!board || ip_offset > WL_MAX_L2_HEADER)
-		return 0;
-	complaint = parse_complaint(frame + ip_offset, end, &quoted);
+		return;
+	complaint = parse_complaint(frame + ip_offset, end, headers);
 	if (complaint == WL_NO_COMPLAINT)
-		return 0;
+		return;
 
-	ask.remote = quoted.destination;
-	ask.local = quoted.source;
-	ask.remote_port = quoted.destination_port;
-	ask.local_port = quoted.source_port;
+	ask.remote = headers->destination;
+	ask.local = headers->source;
+	ask.remote_port = headers->destination_port;
+	ask.local_port = headers->source_port;
 	door = find_door(board, find_socket(ctx, &ask), &number);
 	if (!door)
-		return 0;
+		return;
 
 	if (complaint == WL_WRONG_PATH)
 		__sync_fetch_and_add(&board->epoch, 1);
 	knock(board, &door->errors);
-	return 0;
 }
 
 #endif

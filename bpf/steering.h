@@ -29,7 +29,7 @@ struct wl_claim {
 	__u32 version;
 	__u32 attached_by_library; /* so the next clean exit detaches it */
 	__u32 vlan; /* as in struct wl_headers */
-	__u32 cookie_word; /* where a struct sock has its cookie */
+	__u32 cookie_offset; /* where a struct sock has its cookie */
 	__u16 flags;
 	__u16 first_port;
 	__u16 port_count;

@@ -149,7 +149,7 @@ __noinline int serve_doors(struct xdp_md *ctx)
 
 	parsed = wl_parse_frame(frame, end, &datagram);
 	if (parsed == WL_PARSE_OTHER)
-		note_complaint(ctx, datagram.ip_offset, claim.cookie_word);
+		note_complaint(ctx, &datagram, claim.cookie_offset);
 	if ((parsed != WL_PARSE_UDP && parsed != WL_PARSE_FIRST_FRAGMENT) ||
 	    !is_our_vlan(&datagram))
 		return XDP_PASS;
@@ -163,20 +163,16 @@ __noinline int serve_doors(struct xdp_md *ctx)
 	       is_plain(frame, end, &datagram) &&
 	       to_socket(ctx) == XDP_REDIRECT;
 	return pass_door(ctx, (struct wl_tag *)frame, &datagram, fits,
-			 claim.cookie_word) ?
+			 claim.cookie_offset) ?
 		       XDP_REDIRECT :
 		       XDP_PASS;
 }
 
-SEC("xdp")
-int wirelat_xdp(struct xdp_md *ctx)
+__noinline int serve_ports(struct xdp_md *ctx)
 {
 	const __u8 *end = (const __u8 *)(long)ctx->data_end;
 	__u8 *frame = (__u8 *)(long)ctx->data;
 	struct wl_headers datagram;
-
-	if (claim.flags & WL_CLAIM_DOORS)
-		return serve_doors(ctx);
 
 	if (claim.flags & WL_CLAIM_TRANSIT)
 		return frame + ETH_HLEN > end || is_our_mac(frame) ?
@@ -202,6 +198,14 @@ int wirelat_xdp(struct xdp_md *ctx)
 		return send_back();
 
 	return to_socket(ctx);
+}
+
+/* Each is a function of its own, or their stacks would add up to too much. */
+SEC("xdp")
+int wirelat_xdp(struct xdp_md *ctx)
+{
+	return claim.flags & WL_CLAIM_DOORS ? serve_doors(ctx) :
+					      serve_ports(ctx);
 }
 
 char LICENSE[] SEC("license") = "GPL";

@@ -166,10 +166,12 @@ def test_traffic_for_a_later_socket_or_another_address_is_not_taken(lab):
         assert puppet("drain(s)") == []
 
 
-def test_multicast_is_shared_with_whoever_else_listens(lab):
+@pytest.mark.parametrize("bound", ["", GROUP])
+def test_multicast_is_shared_with_whoever_else_listens(lab, bound):
     membership = socket.inet_aton(GROUP) + socket.inet_aton(lab.b.address)
     puppet = Puppet(lab.b)
-    puppet.serve("s", "AF_INET", PORT, REUSE, f"s.setsockopt(0, IP_ADD_MEMBERSHIP, {membership})")
+    puppet.do("s = socket(AF_INET, SOCK_DGRAM)", REUSE, f"s.bind({(bound, PORT)})")
+    puppet.do(f"s.setsockopt(0, IP_ADD_MEMBERSHIP, {membership})")
     sender = lab.a.open_socket()
     sender.setsockopt(0, socket.IP_MULTICAST_IF, socket.inet_aton(lab.a.address))
 

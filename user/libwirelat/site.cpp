@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "user/libwirelat/site.hpp"
 
-#include "bpf/doors.h"
 #include "user/system/device.hpp"
 #include "user/system/libbpf_log.hpp"
 #include "user/system/route.hpp"
@@ -44,7 +43,7 @@ std::vector<Socket> reserve_ports(const PortPlan& plan, const Nic& nic)
 }
 
 /// Read here and not by CO-RE, so that every other role works on a kernel without BTF.
-uint32_t find_cookie_word()
+uint32_t find_cookie_offset()
 {
     const LibbpfLog quiet;
     const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
@@ -56,9 +55,8 @@ uint32_t find_cookie_word()
     for (uint32_t member = 0; member < btf_vlen(socket); member++) {
         const std::string_view name =
             btf__name_by_offset(types.get(), btf_members(socket)[member].name_off);
-        const uint32_t word = btf_member_bit_offset(socket, member) / 64;
-        if (name == "skc_cookie" && word < WL_SOCKET_HEAD_WORDS)
-            return word;
+        if (name == "skc_cookie")
+            return btf_member_bit_offset(socket, member) / 8;
     }
     throw Error(EOPNOTSUPP, "this kernel's sockets have a shape that wirelat does not know; "
                             "use a newer wirelat");
@@ -87,7 +85,7 @@ Site::Site(const PortPlan& wanted)
       mtu(std::min(nic.named.mtu, shape.frame - frame_overhead)),
       // Even with our ring full and this process stopped, the NIC has frames for other traffic.
       stock(nic.details.rx_descriptors + plan.rx_ring_size() + 2 * refill_batch),
-      cookie_word_(plan.role == Role::doors ? find_cookie_word() : 0)
+      cookie_offset_(plan.role == Role::doors ? find_cookie_offset() : 0)
 {
     steering = attach(*this);
 }
@@ -158,7 +156,7 @@ void Site::claim(std::span<const int> sockets)
     if (!steering->is_attached())
         steering = attach(*this);
 
-    wl_claim claim{.cookie_word = cookie_word_,
+    wl_claim claim{.cookie_offset = cookie_offset_,
                    .first_port = station.port,
                    .port_count = static_cast<uint16_t>(reservations.size()),
                    .max_frame = static_cast<uint16_t>(mtu + station.link_header_size()),

@@ -40,7 +40,7 @@ public:
 private:
     [[nodiscard]] uint16_t bind_flags() const;
 
-    uint32_t cookie_word_;
+    uint32_t cookie_offset_;
     std::shared_ptr<Region> region_;
     uint32_t frames_taken_ = 0;
 };
