@@ -5,6 +5,7 @@
 
 #include <sys/syscall.h>
 
+#include <bit>
 #include <climits>
 #include <cstdarg>
 
@@ -82,7 +83,6 @@ bool needs_our_view(long number)
     case SYS_readv:
     case SYS_recvfrom:
     case SYS_recvmsg:
-    case SYS_recvmmsg:
     case SYS_bind:
     case SYS_connect:
     case SYS_setsockopt:
@@ -201,6 +201,12 @@ INTERPOSED long syscall(long number, ...) noexcept
 #endif
     case SYS_dup3:
         return dup3(as_int(0), as_int(1), as_int(2));
+    // libuv makes these two so. They pass on what is not ours to libc's, which are the same calls.
+    case SYS_sendmmsg:
+        return sendmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3));
+    case SYS_recvmmsg:
+        return recvmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3),
+                        std::bit_cast<timespec*>(words[4]));
     default:
         break;
     }

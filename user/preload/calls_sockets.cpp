@@ -25,9 +25,18 @@ void with_socket(int fd, Change change)
 }
 
 /// What has passed the door by now would have been in the kernel's queue before the change.
-void before_new_delivery(int fd)
+void before_connect(Socket& socket, const sockaddr* name, socklen_t size)
 {
-    with_socket(fd, [](Socket& socket) { stack->shut(socket); });
+    stack->shut(socket);
+    if (socket.first == nullptr)
+        return;
+
+    // Afterwards the kernel may refuse them. So they go back now, unless that would put them behind
+    // newer ones and they can stay: a disconnect gives up a port that the kernel chose.
+    const bool loses_port = !socket.serves && name != nullptr && size >= sizeof name->sa_family &&
+                            name->sa_family == AF_UNSPEC;
+    if (loses_port || (socket.poll_kernel() & POLLIN) == 0)
+        stack->retire(socket);
 }
 
 void note_new_delivery(Socket& socket)
@@ -82,7 +91,7 @@ INTERPOSED int bind(int fd, const sockaddr* name, socklen_t size) noexcept
 
 INTERPOSED int connect(int fd, const sockaddr* name, socklen_t size)
 {
-    before_new_delivery(fd);
+    with_socket(fd, [&](Socket& socket) { before_connect(socket, name, size); });
     const int result = REAL(connect)(fd, name, size);
 
     // Even one that fails may have bound it.

@@ -235,7 +235,10 @@ INTERPOSED int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags)
     const std::span rest = all.subspan(fast);
     if (rest.empty())
         return fast;
+    const int saved_errno = errno;
     const int slow = REAL(sendmmsg)(fd, rest.data(), rest.size(), flags);
+    if (fast != 0)
+        errno = saved_errno;
     note_kernel_sends(fd, rest.first(std::max(slow, 0)), flags);
     return fast == 0 ? slow : fast + std::max(slow, 0);
 }

@@ -38,7 +38,20 @@ public:
         return survey;
     }
 
-    bool is_our_turn() { return set_ && std::exchange(set_->owes_turn, false); }
+    /// If ours do not fill the result, the kernel gets the room that they leave.
+    bool is_our_turn()
+    {
+        kernel_room_ = events_.size();
+        if (!set_ || !std::exchange(set_->owes_turn, false))
+            return false;
+        size_t due = 0;
+        for_each_readable([&](const Socket& socket, const Watch& watch) {
+            due += is_due(socket, watch) ? 1 : 0;
+        });
+        if (due < events_.size())
+            kernel_room_ -= due;
+        return due >= events_.size();
+    }
 
     void sleep_on(Sleep& sleep)
     {
@@ -57,7 +70,7 @@ public:
 
     int ask_kernel(Nanos timeout, const sigset_t* mask)
     {
-        const int room = static_cast<int>(events_.size());
+        const int room = static_cast<int>(std::exchange(kernel_room_, events_.size()));
         if (timeout == 0 || timeout == never)
             return REAL(epoll_pwait)(fd_, events_.data(), room, timeout == 0 ? 0 : -1, mask);
         return REAL(epoll_pwait2)(fd_, events_.data(), room, Timeout(timeout).get(), mask);
@@ -80,7 +93,7 @@ public:
             } else if (count < events_.size()) {
                 // Any edge reports all that holds, and the fast path always has room to send.
                 events_[count++] = {interest.events & (readable | writable), interest.data};
-            } else {
+            } else if (!leave_edge_to_kernel(socket, watch)) {
                 first_left_out = first_left_out == nullptr ? &socket : first_left_out;
                 return;
             }
@@ -102,6 +115,15 @@ private:
         return (watch.interest.events & EPOLLET) == 0 || watch.reported != socket.arrivals;
     }
 
+    /// If the kernel has events for the socket too, one edge is to stand for both.
+    [[nodiscard]] bool leave_edge_to_kernel(const Socket& socket, Watch& watch) const
+    {
+        const bool is_quiet = socket.door && socket.door->is_calm() && !socket.is_wary();
+        return (watch.interest.events & EPOLLET) != 0 && !is_quiet && socket.poll_kernel() != 0 &&
+               stack->socket_at(watch.fd).get() == &socket &&
+               REAL(epoll_ctl)(fd_, EPOLL_CTL_MOD, watch.fd, &watch.interest) == 0;
+    }
+
     template <typename Visit>
     void for_each_readable(Visit visit)
     {
@@ -114,6 +136,7 @@ private:
 
     int fd_;
     std::span<epoll_event> events_;
+    size_t kernel_room_ = events_.size();
     std::shared_ptr<EpollSet> set_;
 };
 

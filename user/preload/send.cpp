@@ -78,7 +78,11 @@ bool address(Socket& socket, const msghdr& message, int flags, Envelope& envelop
     const IpTraits& ip = ipv4 ? traits.ipv4 : traits.ipv6;
     const Address& bound = traits.local.address;
     if (ipv4 ? !traits.has_ipv4 || (!is_ipv4(bound) && !is_wildcard(bound))
-             : is_ipv4(bound) || (socket.choices.sets_ipv6_hops && ip.hops == 0))
+             : is_ipv4(bound) || traits.has_no_ipv6_hops)
+        return false;
+
+    // The kernel refuses to send from a group's mapped address.
+    if (socket.family == AF_INET6 && is_ipv4(bound) && is_multicast(bound))
         return false;
 
     envelope = {.query = {.destination = destination->address,

@@ -4,6 +4,8 @@
 #include "user/system/socket_options.hpp"
 
 #include <fcntl.h>
+#include <netinet/ip.h>
+#include <poll.h>
 
 namespace wirelat::preload {
 namespace {
@@ -178,7 +180,11 @@ Traits::Traits(int fd, int family, const Choices& choices)
     has_ipv4 = of_ipv6(IPV6_V6ONLY) == 0;
     const int discovery = of_ipv4(IP_MTU_DISCOVER);
     may_fragment = discovery == IP_PMTUDISC_DONT || discovery > IP_PMTUDISC_PROBE;
-    hears_errors = peer || of_ipv4(IP_RECVERR) != 0 || of_ipv6(IPV6_RECVERR) != 0;
+
+    // An error that waits outlasts the connection or the option that let it in.
+    pollfd errors{.fd = fd};
+    hears_errors = peer || of_ipv4(IP_RECVERR) != 0 || of_ipv6(IPV6_RECVERR) != 0 ||
+                   (poll(&errors, 1, 0) > 0 && (errors.revents & POLLERR) != 0);
     if (of_socket(SO_TIMESTAMPNS) != 0)
         timestamp_type = SCM_TIMESTAMPNS;
     else if (of_socket(SO_TIMESTAMP) != 0)
@@ -187,7 +193,14 @@ Traits::Traits(int fd, int family, const Choices& choices)
     notices_twins = of_socket(SO_REUSEPORT) == 0 &&
                     (of_socket(SO_REUSEADDR) == 0 || (family == AF_INET && !peer && ifindex == 0));
 
-    ipv4 = {.hops = static_cast<uint8_t>(choices.sets_ipv4_hops ? of_ipv4(IP_TTL) : 0),
+    // Another process that held the socket may have chosen the hops, and then only the value tells.
+    const auto hops_of = [](bool is_set, int hops) {
+        return static_cast<uint8_t>(is_set || hops != IPDEFTTL ? hops : 0);
+    };
+    const int ipv6_hops = of_ipv6(IPV6_UNICAST_HOPS);
+    has_no_ipv6_hops = ipv6_hops == 0;
+
+    ipv4 = {.hops = hops_of(choices.sets_ipv4_hops, of_ipv4(IP_TTL)),
             .traffic_class = static_cast<uint8_t>(of_ipv4(IP_TOS)),
             .group_hops = static_cast<uint8_t>(of_ipv4(IP_MULTICAST_TTL)),
             .loops_groups = of_ipv4(IP_MULTICAST_LOOP) != 0,
@@ -195,7 +208,7 @@ Traits::Traits(int fd, int family, const Choices& choices)
             .reports_destination = of_ipv4(IP_PKTINFO) != 0,
             .reports_hops = of_ipv4(IP_RECVTTL) != 0,
             .reports_class = of_ipv4(IP_RECVTOS) != 0};
-    ipv6 = {.hops = static_cast<uint8_t>(choices.sets_ipv6_hops ? of_ipv6(IPV6_UNICAST_HOPS) : 0),
+    ipv6 = {.hops = hops_of(choices.sets_ipv6_hops, ipv6_hops),
             .traffic_class = static_cast<uint8_t>(of_ipv6(IPV6_TCLASS)),
             .group_hops = static_cast<uint8_t>(of_ipv6(IPV6_MULTICAST_HOPS)),
             .loops_groups = of_ipv6(IPV6_MULTICAST_LOOP) != 0,

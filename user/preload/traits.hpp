@@ -59,6 +59,7 @@ struct Traits {
     std::optional<Endpoint> peer;
     uint32_t ifindex = 0; ///< that it is bound to
     bool has_ipv4 = true;
+    bool has_no_ipv6_hops = false;
     bool may_fragment = false; ///< on the way, over IPv4
     bool hears_errors = false; ///< from ICMP
     int timestamp_type = 0;    ///< SCM_TIMESTAMP, SCM_TIMESTAMPNS or 0
