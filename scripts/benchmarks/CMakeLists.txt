@@ -16,3 +16,6 @@ wirelat_benchmark(driver_load bare_socket)
 wirelat_benchmark(empty_probes empty_probes)
 wirelat_benchmark(ring_floor bare_socket)
 wirelat_benchmark(send_floor bare_socket)
+
+add_executable(other-calls other_calls.c)
+target_compile_definitions(other-calls PRIVATE _GNU_SOURCE)

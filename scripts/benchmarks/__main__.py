@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import doctor, driver, round_trips, scaling, serving, throughput, tracing
+from benchmarks import doctor, driver, preload, round_trips, scaling, serving, throughput, tracing
 from testbed import open_testbed
 
 BENCHMARKS = {
     "round-trips": round_trips.run,
+    "run": preload.run,
     "throughput": throughput.run,
     "memory": throughput.run_memory,
     "tracing": tracing.run,

@@ -41,10 +41,10 @@ class Rounds:
         """The median over the rounds."""
         return median(result[name][percentile] for result in self.results)
 
-    def ratio(self, above: str, below: str, percentile: str) -> str:
+    def ratio(self, above: str, below: str, percentile: str, digits: int = 2) -> str:
         """The median of the rounds' own ratios, and their range."""
         ratios = [result[above][percentile] / result[below][percentile] for result in self.results]
-        return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        return f"{median(ratios):.{digits}f} ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
 
     def show(self) -> None:
         print(f"  {'':<34}{'p50 µs':>9}{'p99 µs':>9}")
