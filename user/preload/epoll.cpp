@@ -81,6 +81,7 @@ public:
         const std::span from_kernel = events_.first(kernel_count);
         size_t count = from_kernel.size();
         Socket* first_left_out = nullptr;
+        ptrdiff_t its_watch = 0;
         for_each_readable([&](Socket& socket, Watch& watch) {
             const epoll_event& interest = watch.interest;
             const auto same = std::ranges::find_if(from_kernel, [&](const epoll_event& event) {
@@ -94,7 +95,10 @@ public:
                 // Any edge reports all that holds, and the fast path always has room to send.
                 events_[count++] = {interest.events & (readable | writable), interest.data};
             } else if (!leave_edge_to_kernel(socket, watch)) {
-                first_left_out = first_left_out == nullptr ? &socket : first_left_out;
+                if (first_left_out == nullptr) {
+                    first_left_out = &socket;
+                    its_watch = &watch - socket.watches.data();
+                }
                 return;
             }
             watch.reported = socket.arrivals;
@@ -104,6 +108,8 @@ public:
         if (first_left_out != nullptr) {
             std::vector<Socket*>& ready = stack->lane()->ready();
             std::ranges::rotate(ready, std::ranges::find(ready, first_left_out));
+            std::vector<Watch>& watches = first_left_out->watches;
+            std::ranges::rotate(watches, watches.begin() + its_watch);
             set_->owes_turn = from_kernel.size() == events_.size();
         }
         return static_cast<int>(count);
