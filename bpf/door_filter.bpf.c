@@ -4,6 +4,7 @@
  * datagrams that the kernel delivers, and notes from whom they came.
  */
 #include <linux/bpf.h>
+#include <linux/if_packet.h>
 #include <bpf/bpf_helpers.h>
 
 #include "door_maps.h"
@@ -60,7 +61,12 @@ int wirelat_door(struct __sk_buff *skb)
 	if (skb->ingress_ifindex == board->ifindex) {
 		if (!read_addresses(skb, &conversation))
 			remember(&conversation, epoch_of(board, door));
-		__sync_fetch_and_add(&door->landed, 1);
+
+		/* XDP does not see whose a broadcast is, or each twin's copy of a group's. */
+		if (skb->pkt_type != PACKET_BROADCAST &&
+		    (__s32)(READ_SHARED(door->passed) -
+			    READ_SHARED(door->landed)) > 0)
+			__sync_fetch_and_add(&door->landed, 1);
 	}
 	return KEEP_WHOLE;
 }

@@ -26,6 +26,12 @@
 /* Take multicast too. */
 #define WL_DOOR_GROUPS 4
 
+enum wl_groups {
+	WL_GROUPS_NONE, /* the socket has joined none */
+	WL_GROUPS_SHARED,
+	WL_GROUPS_ALONE, /* no other socket would get a copy */
+};
+
 /* All counts wrap. */
 struct wl_door {
 	/* Written by the library. */
@@ -40,8 +46,7 @@ struct wl_door {
 	__u32 queued; /* it reached the socket, from anywhere */
 	__u32 errors; /* XDP saw an ICMP error about the socket */
 
-	/* Written by the keeper: no other socket is bound to its port. */
-	__u32 is_alone;
+	__u32 groups; /* an enum wl_groups, written by the keeper */
 
 	/* Apart, so that the line above is only read on the fast path. */
 	__u32 taken __attribute__((aligned(WL_CACHE_LINE)));

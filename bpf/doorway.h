@@ -112,17 +112,28 @@ static __always_inline int enter(struct wl_board *board, struct wl_door *door)
 	return 0;
 }
 
-static __always_inline int was_delivered(const struct wl_headers *datagram,
-					 __u64 cookie, __u32 epoch)
+/* The epoch in which the kernel last delivered such a datagram, or NULL. */
+static __always_inline const __u32 *
+when_delivered(const struct wl_headers *datagram, __u64 cookie)
 {
 	struct wl_conversation conversation = {
 		.cookie = cookie,
 		.source = datagram->source,
 		.destination = datagram->destination,
 	};
-	const __u32 *known = bpf_map_lookup_elem(&wl_delivered, &conversation);
 
-	return known && *known == epoch;
+	return bpf_map_lookup_elem(&wl_delivered, &conversation);
+}
+
+int is_our_address(const struct wl_address *address);
+
+/* A wildcard socket also matches what this host forwards, and groups that it has not joined. */
+static __always_inline int may_be_delivered(const struct wl_door *door,
+					    const struct wl_headers *datagram)
+{
+	if (wl_address_is_multicast(&datagram->destination))
+		return door->groups != WL_GROUPS_NONE;
+	return is_our_address(&datagram->destination);
 }
 
 /*
@@ -142,6 +153,7 @@ static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
 	};
 	__u64 cookie = find_socket(ctx, &ask);
 	struct wl_board *board = find_board();
+	const __u32 *delivered;
 	struct wl_door *door;
 	__u32 number;
 
@@ -151,11 +163,16 @@ static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
 	if (!door)
 		return 0;
 
+	delivered = when_delivered(datagram, cookie);
+	if (!delivered && !may_be_delivered(door, datagram))
+		return 0;
+
+	fits = fits && delivered && *delivered == epoch_of(board, door);
 	if (fits && wl_address_is_multicast(&datagram->destination))
-		fits = (door->flags & WL_DOOR_GROUPS) && door->is_alone &&
+		fits = (door->flags & WL_DOOR_GROUPS) &&
+		       door->groups == WL_GROUPS_ALONE &&
 		       is_sole_listener(ctx, &ask, cookie);
-	if (!fits || !was_delivered(datagram, cookie, epoch_of(board, door)) ||
-	    !enter(board, door)) {
+	if (!fits || !enter(board, door)) {
 		knock(board, &door->passed);
 		return 0;
 	}

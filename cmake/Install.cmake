@@ -12,6 +12,8 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/latency-drill DESTINATION bin)
 install(DIRECTORY trace/drill DESTINATION share/wirelat
         FILES_MATCHING PATTERN *.py PATTERN *.c PATTERN __pycache__ EXCLUDE)
 
+install(TARGETS wirelat-preload DESTINATION lib/wirelat)
+
 # Beside libxdp's own objects.
 install(FILES ${PROJECT_BINARY_DIR}/bpf/wirelat_xdp.o DESTINATION ${CMAKE_INSTALL_LIBDIR}/bpf)
 

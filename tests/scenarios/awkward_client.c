@@ -12,7 +12,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { JUMPS = 2000, CANCELS = 20, THREADS = 4, EXCHANGES = 500 };
+enum { JUMPS = 2000, CANCELS = 20, THREADS = 4, EXCHANGES = 500, ASLEEP_BY = 50000 };
 
 static struct sockaddr_in server = {.sin_family = AF_INET};
 static sigjmp_buf landing;
@@ -34,12 +34,16 @@ static int exchange(int fd, long number)
            read(fd, &reply, sizeof reply) == sizeof reply && reply == number;
 }
 
+static void jump(int number)
+{
+    siglongjmp(landing, number); // NOLINT(*-signal-handler,cert-sig30-c)
+}
+
 static void send_and_jump(int number)
 {
-    (void)number;
     (void)!write(stormy, "signal", sizeof "signal"); // NOLINT(*-signal-handler,cert-sig30-c)
     jumps++;
-    siglongjmp(landing, 1);
+    jump(number);
 }
 
 static void jump_out_of_calls(void)
@@ -58,6 +62,23 @@ static void jump_out_of_calls(void)
     signal(SIGALRM, SIG_IGN);
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     close(stormy);
+}
+
+static int answered_after_timeout(void)
+{
+    char unused = 0;
+    volatile int answered = 0;
+
+    stormy = open_socket();
+    if (sigsetjmp(landing, 1) == 0) {
+        signal(SIGALRM, jump);
+        ualarm(ASLEEP_BY, 0);
+        (void)!read(stormy, &unused, sizeof unused);
+    }
+    for (long number = 0; number < THREADS * EXCHANGES; number++)
+        answered += exchange(stormy, number);
+    close(stormy);
+    return answered;
 }
 
 static void* wait_forever(void* fd)
@@ -98,12 +119,12 @@ int main(int argc, char** argv)
 {
     pthread_t threads[THREADS];
     int answered[THREADS] = {0};
-    int total = 0;
 
     if (argc != 3 || inet_pton(AF_INET, argv[1], &server.sin_addr) != 1)
         return 2;
     server.sin_port = htons(strtol(argv[2], NULL, 10));
 
+    int total = answered_after_timeout();
     const int cancelled = cancel_readers();
     for (int thread = 0; thread < THREADS; thread++)
         pthread_create(&threads[thread], NULL, converse, &answered[thread]);

@@ -3,6 +3,7 @@
 import select
 import socket
 import struct
+import time
 
 import pytest
 
@@ -56,6 +57,44 @@ def test_a_socket_that_a_rule_could_reach_stays_with_the_kernel(lab):
     nft(lab.b, INPUT, f"udp dport {PORT} drop")
     wait_until(lambda: puppet.notes != said, "a note", 5)
     peer.send(b"unwanted")
+    assert puppet("drain(s)") == []
+
+
+def test_a_rule_that_comes_and_goes_between_calls(lab):
+    puppet, peer = start_fast(lab)
+    assert puppet.echo(peer, 600) == (0, 0)
+    nft(lab.b, INPUT, "counter")
+    puppet.wait_for_note("the firewall could apply")
+    lab.b.run("nft", "flush ruleset")
+    time.sleep(0.05)
+    puppet.speed_up(peer)
+    assert puppet.echo(peer, 600) == (0, 0)
+
+
+def test_a_link_that_is_down_holds_nothing_up(lab):
+    puppet, peer = start_fast(lab)
+    discard = struct.pack("H", socket.AF_INET) + struct.pack(
+        "!H4s8x", 9, socket.inet_aton(lab.a.address)
+    )
+    flood = f"for _ in range(50_000): libc.sendto(3, b'', 0, 0, {discard}, 16)"
+    puppet.do(
+        f"flood = threading.Thread(target=exec, args=({flood!r}, globals()))", "flood.start()"
+    )
+    lab.b.run("ip", "link", "set", "eth0", "down")
+    lab.b.run("ip", "link", "set", "eth0", "address", "02:00:00:00:07:07")
+    assert puppet("flood.join(5)", "flood.is_alive()") is False
+    lab.b.run("ip", "link", "set", "eth0", "up")
+    lab.a.run("ip", "neighbour", "flush", "dev", "eth0")
+    puppet.speed_up(peer)
+
+
+def test_forwarded_traffic_does_not_slow_a_wildcard_socket(lab):
+    puppet, peer = start_fast(lab)
+    lab.a.run("ip", "route", "add", "198.19.0.7", "via", lab.b.address)
+    passing = lab.a.open_socket()
+    for _ in range(10):
+        passing.sendto(b"passing through", ("198.19.0.7", PORT))
+        assert puppet.echo(peer, 1) == (0, 0)
     assert puppet("drain(s)") == []
 
 
@@ -148,7 +187,7 @@ def test_a_bad_checksum_or_source_is_not_delivered(lab):
     puppet.speed_up(peer)
 
 
-def test_traffic_for_a_later_socket_or_another_address_is_not_taken(lab):
+def test_traffic_for_a_later_socket_is_not_taken(lab):
     puppet, peer = start_fast(lab, before_bind=[REUSE])
     assert_ordinary_traffic(lab)
     for address in (lab.b.address, ""):
@@ -159,11 +198,6 @@ def test_traffic_for_a_later_socket_or_another_address_is_not_taken(lab):
             assert later.recv(100) == b"theirs"
         assert puppet.echo(peer)[1] == 0
         puppet.speed_up(peer)
-
-    lab.a.run("ip", "route", "add", "198.19.0.7", "via", lab.b.address)
-    for _ in range(3):
-        lab.a.open_socket().sendto(b"passing through", ("198.19.0.7", PORT))
-        assert puppet("drain(s)") == []
 
 
 @pytest.mark.parametrize("bound", ["", GROUP])

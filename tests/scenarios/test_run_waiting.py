@@ -113,7 +113,7 @@ def test_threads_cancellation_and_handlers_that_never_return(lab, tmp_path):
     client = (BUILD / "tests" / "awkward-client", lab.b.address, PORT)
     done = lab.a.run(*accelerated(lab.a, tmp_path / "counts"), *client, timeout=30)
     server.join()
-    assert done.stdout == "cancelled 20, answered 2000\n"
+    assert done.stdout == "cancelled 20, answered 4000\n"
     counts = counts_of(tmp_path / "counts")
     assert min(fast_share(counts, way) for way in ("sent", "received")) > 0.8
 

@@ -150,12 +150,8 @@ uint16_t Site::bind_flags() const
     return flags;
 }
 
-void Site::claim(std::span<const int> sockets)
+void Site::write_claim(std::span<const int> sockets) const
 {
-    // While we waited for the queues, their last user may have taken its program away.
-    if (!steering->is_attached())
-        steering = attach(*this);
-
     wl_claim claim{.cookie_offset = cookie_offset_,
                    .first_port = station.port,
                    .port_count = static_cast<uint16_t>(reservations.size()),
@@ -166,13 +162,23 @@ void Site::claim(std::span<const int> sockets)
                   (plan.role == Role::doors ? WL_CLAIM_DOORS : 0) |
                   (station.accepts_unfinished_checksums ? WL_CLAIM_UNFINISHED_CHECKSUMS : 0);
     std::ranges::copy(station.mac, claim.mac);
-    for (const Address& address : station.addresses.own)
+    for (const Address& address :
+         std::span(station.addresses.own)
+             .first(std::min<size_t>(station.addresses.own.size(), WL_MAX_ADDRESSES)))
         claim.addresses[claim.address_count++] = address;
     for (const Address& address : station.addresses.broadcast)
         claim.broadcasts[claim.broadcast_count++] = address;
     for (const VlanTag& tag : station.tags)
         claim.vlan = wl_vlan_push(claim.vlan, tag.id);
     steering->claim(claim, sockets);
+}
+
+void Site::claim(std::span<const int> sockets)
+{
+    // While we waited for the queues, their last user may have taken its program away.
+    if (!steering->is_attached())
+        steering = attach(*this);
+    write_claim(sockets);
 
     // Many drivers renegotiate the link when they take an XDP program or a UMEM.
     if (!await_carrier(nic.device))

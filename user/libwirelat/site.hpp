@@ -18,9 +18,11 @@ public:
     /// Makes room for one thread's frames. Call it once for each.
     Umem take_frames();
 
-    /// Starts taking traffic, once every queue has its socket. With none, it renews the claim
-    /// after a change to `station`.
+    /// Starts taking traffic, once every queue has its socket.
     void claim(std::span<const int> sockets);
+
+    /// Tells the XDP program of a change to `station`.
+    void write_claim(std::span<const int> sockets = {}) const;
 
     [[nodiscard]] RingsPlan rings_plan(uint32_t thread) const;
     [[nodiscard]] bool has_our_driver() const { return nic.details.driver == "wirelat_82574"; }

@@ -6,6 +6,7 @@ add_library(wirelat-preload MODULE
     admission.cpp
     calls_descriptors.cpp
     calls_processes.cpp
+    calls_raw.cpp
     calls_signals.cpp
     calls_sockets.cpp
     calls_transfer.cpp

@@ -4,6 +4,8 @@
 
 #include "user/system/text.hpp"
 
+#include <sched.h>
+
 namespace wirelat::preload {
 
 void Stack::reexamine(Socket& socket)
@@ -19,7 +21,10 @@ void Stack::reexamine(Socket& socket)
         if (socket.door)
             socket.door->be_wary();
     }
-    if (!socket.needs_ruling || spawning_ != 0)
+    // A parent that only waits for the next peer would keep the NIC from the child that serves one.
+    const bool is_idle_parent =
+        has_children_ && !lane_ && !socket.has_traffic && socket.refusal.empty();
+    if (!socket.needs_ruling || spawning_ != 0 || is_idle_parent)
         return;
     socket.needs_ruling = false;
     if (socket.traits.local.port == 0)
@@ -34,6 +39,7 @@ void Stack::reexamine(Socket& socket)
         retire(socket);
     else if (!socket.door)
         lane_->add(socket);
+    audited_.reserve(lane_ ? lane_->members().capacity() + 1 : 0);
     socket.needs_ruling = false;
     note_change();
     if (!keeper_)
@@ -53,6 +59,7 @@ KeeperLink::Answer Stack::ask_for_ruling(Socket& socket)
 
     auto answer = keeper_.ask({.ask = Ask::examine,
                                .wants_groups = socket.wants_groups,
+                               .has_door = socket.door.has_value(),
                                .slot = socket.slot,
                                .number = socket.exposures},
                               socket.refusal, socket.fd());
@@ -67,7 +74,7 @@ void Stack::open_lane(const KeeperLink::Answer& lease)
 {
     is_opening_lane_ = true;
     try {
-        lane_ = std::make_shared<Lane>(keeper_, lease.layout, lease.carried);
+        lane_ = std::make_unique<Lane>(keeper_, lease.layout, lease.carried);
         has_children_ = false;
     } catch (const std::exception& error) {
         keeper_.tell({.ask = Ask::release}, error.what());
@@ -96,8 +103,11 @@ void Stack::close_lane_if_unused()
         return;
 
     lane_->flush();
-    lane_.reset();
     note_change();
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    while (spinners != 0)
+        sched_yield();
+    lane_.reset();
     keeper_.tell({.ask = Ask::release});
 }
 
@@ -144,9 +154,13 @@ void Stack::hear_keeper()
 {
     generation_ = load(bulletin_->generation);
     for_each_socket([&](Socket& socket) {
-        if (socket.slot != no_slot &&
-            std::atomic_ref(bulletin_->slots.at(socket.slot).must_ask_again).exchange(false))
-            socket.needs_ruling = true;
+        if (socket.slot == no_slot ||
+            !std::atomic_ref(bulletin_->slots.at(socket.slot).must_ask_again).exchange(false))
+            return;
+
+        // Another process may have had it, and changed it.
+        socket.needs_ruling = socket.has_stale_traits = true;
+        socket.receive_timeout.reset();
     });
     note_change();
 }

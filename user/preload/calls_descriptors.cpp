@@ -3,8 +3,6 @@
 #include "user/preload/real.hpp"
 #include "user/preload/stack.hpp"
 
-#include <sys/syscall.h>
-
 #include <bit>
 #include <climits>
 #include <cstdarg>
@@ -61,38 +59,6 @@ int control(int (&real)(int, int, ...), int fd, int command, void* argument)
     return result;
 }
 
-void give_up(int fd, const char* reason)
-{
-    if (is_tracked(fd)) {
-        const Locked lock;
-        stack->give_up(fd, reason);
-    }
-}
-
-/// The system calls that would go behind our back, if made through syscall().
-bool needs_our_view(long number)
-{
-    switch (number) {
-#ifdef SYS_epoll_wait
-    case SYS_epoll_wait:
-#endif
-    case SYS_epoll_ctl:
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_bind:
-    case SYS_connect:
-    case SYS_setsockopt:
-    case SYS_shutdown:
-        return true;
-    default:
-        return false;
-    }
-}
-
 } // namespace
 } // namespace wirelat::preload
 
@@ -113,8 +79,7 @@ INTERPOSED int close(int fd)
 
 INTERPOSED int close_range(unsigned first, unsigned last, int flags) noexcept
 {
-    if (stack == nullptr || thread.is_inside || first > last ||
-        (flags & ~static_cast<int>(CLOSE_RANGE_UNSHARE)) != 0)
+    if (!is_active() || first > last || (flags & ~static_cast<int>(CLOSE_RANGE_UNSHARE)) != 0)
         return REAL(close_range)(first, last, flags);
 
     int code = 0;
@@ -175,47 +140,4 @@ INTERPOSED FILE* fdopen(int fd, const char* mode) noexcept
         stack->forget(fd);
     }
     return REAL(fdopen)(fd, mode);
-}
-
-INTERPOSED long syscall(long number, ...) noexcept
-{
-    std::array<long, 6> words{};
-    va_list arguments;
-    va_start(arguments, number);
-    for (long& word : words)
-        word = va_arg(arguments, long);
-    va_end(arguments);
-
-    const auto as_int = [&](size_t index) { return static_cast<int>(words.at(index)); };
-    switch (number) {
-    case SYS_close:
-        return kind_of(as_int(0)) == Kind::ordinary ? REAL(syscall)(number, words[0])
-                                                    : close(as_int(0));
-    case SYS_close_range:
-        return close_range(as_int(0), as_int(1), as_int(2));
-    case SYS_dup:
-        return dup(as_int(0));
-#ifdef SYS_dup2
-    case SYS_dup2:
-        return dup2(as_int(0), as_int(1));
-#endif
-    case SYS_dup3:
-        return dup3(as_int(0), as_int(1), as_int(2));
-    // libuv makes these two so. They pass on what is not ours to libc's, which are the same calls.
-    case SYS_sendmmsg:
-        return sendmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3));
-    case SYS_recvmmsg:
-        return recvmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3),
-                        std::bit_cast<timespec*>(words[4]));
-    default:
-        break;
-    }
-
-    if (needs_our_view(number)) {
-        constexpr const char* reason = "it is used through syscall()";
-        give_up(as_int(0), reason);
-        if (number == SYS_epoll_ctl)
-            give_up(as_int(2), reason);
-    }
-    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The library's start and end, and libc's calls that make a process or replace its program.
+#include "user/preload/fork.hpp"
 #include "user/preload/real.hpp"
-#include "user/preload/stack.hpp"
 
 #include <spawn.h>
 
@@ -9,11 +9,6 @@
 
 namespace wirelat::preload {
 namespace {
-
-bool is_active()
-{
-    return stack != nullptr && !thread.is_inside;
-}
 
 class Spawning {
 public:
@@ -74,12 +69,12 @@ int with_words(const char* first, va_list& rest, Exec exec)
 }
 
 /// Held from the first fork handler to the second.
-constinit thread_local std::optional<Locked>* fork_lock = nullptr;
+constinit thread_local Locked* fork_lock = nullptr;
 
 void before_fork()
 {
     if (is_active()) {
-        fork_lock = new std::optional<Locked>(std::in_place);
+        fork_lock = new Locked;
         stack->before_fork();
     }
 }
@@ -124,6 +119,11 @@ using namespace wirelat::preload;
 INTERPOSED pid_t vfork() noexcept
 {
     return fork();
+}
+
+INTERPOSED pid_t _Fork() noexcept
+{
+    return fork_with(REAL(_Fork));
 }
 
 INTERPOSED int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // A call that spins is not in the kernel, so nothing tells it that a handler has run, and a handler
 // may call back into the library or never return. So each handler runs behind one of ours.
+#include "user/preload/patience.hpp"
 #include "user/preload/real.hpp"
-#include "user/preload/thread.hpp"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -70,8 +70,25 @@ void on_signal(int number, siginfo_t* info, void* context)
         return;
     }
 
+    Sleep* sleep = thread.is_inside ? nullptr : thread.sleep;
+    if (sleep != nullptr) {
+        const Locked lock;
+        sleep->suspend();
+    }
+    auto* plain_sleep = std::exchange(thread.plain_sleep, nullptr);
+    if (plain_sleep != nullptr)
+        --*plain_sleep;
+
     // As the kernel does, pass all three arguments to either kind of handler.
     wanted[number].handler.load()(number, info, context);
+
+    thread.plain_sleep = plain_sleep;
+    if (plain_sleep != nullptr)
+        ++*plain_sleep;
+    if (sleep != nullptr) {
+        const Locked lock;
+        sleep->resume();
+    }
     thread.caught |= bit_of(number);
 }
 

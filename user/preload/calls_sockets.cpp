@@ -71,7 +71,7 @@ INTERPOSED int socket(int family, int type, int protocol) noexcept
     const int fd = REAL(socket)(family, type, protocol);
     if (fd >= 0 && (family == AF_INET || family == AF_INET6) &&
         (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_DGRAM &&
-        (protocol == 0 || protocol == IPPROTO_UDP) && stack != nullptr && !thread.is_inside) {
+        (protocol == 0 || protocol == IPPROTO_UDP) && is_active()) {
         const Locked lock;
         stack->add_socket(fd, family);
     }

@@ -75,18 +75,13 @@ template <typename ByKernel>
 
 bool has_control(const msghdr* message)
 {
-    return message != nullptr && message->msg_controllen != 0 && stack != nullptr &&
-           !thread.is_inside;
+    return message != nullptr && message->msg_controllen != 0 && is_active();
 }
 
 void give_up_passed(const msghdr& message)
 {
-    for_each_passed_descriptor(message, [](int fd) {
-        if (is_tracked(fd)) {
-            const Locked lock;
-            stack->give_up(fd, "it was passed to another process");
-        }
-    });
+    for_each_passed_descriptor(
+        message, [](int fd) { give_up_if_tracked(fd, "it was passed to another process"); });
 }
 
 void note_passed(const msghdr& message)
@@ -95,14 +90,6 @@ void note_passed(const msghdr& message)
         const Locked lock;
         stack->add_stranger(fd, "it was passed from another process");
     });
-}
-
-void give_up_if_socket(int fd, const char* reason)
-{
-    if (is(fd, Kind::socket)) {
-        const Locked lock;
-        stack->give_up(fd, reason);
-    }
 }
 
 void check_room(size_t size, size_t room)
@@ -246,14 +233,14 @@ INTERPOSED int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags)
 INTERPOSED ssize_t splice(int from, off64_t* from_offset, int to, off64_t* to_offset, size_t size,
                           unsigned flags)
 {
-    give_up_if_socket(from, "it is read with splice()");
-    give_up_if_socket(to, "it is written with splice()");
+    give_up_if_tracked(from, "it is read with splice()");
+    give_up_if_tracked(to, "it is written with splice()");
     return REAL(splice)(from, from_offset, to, to_offset, size, flags);
 }
 
 INTERPOSED ssize_t preadv2(int fd, const iovec* parts, int count, off_t offset, int flags)
 {
-    give_up_if_socket(fd, "it is read with preadv2()");
+    give_up_if_tracked(fd, "it is read with preadv2()");
     return REAL(preadv2)(fd, parts, count, offset, flags);
 }
 

@@ -135,12 +135,8 @@ void Stack::watch(EpollSet& set, Socket& socket, int fd, const epoll_event& inte
     set.sockets.push_back(&socket);
     mark_kind(set);
 
-    // Only the kernel can wake a thread that sleeps in it.
-    if (socket.has_sleepers()) {
-        shut(socket);
-        if (socket.first != nullptr)
-            retire(socket);
-    }
+    if (socket.has_sleepers())
+        prepare_for_sleeper(socket);
 }
 
 void Stack::unwatch(EpollSet& set, Socket& socket, int fd)

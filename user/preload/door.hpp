@@ -74,12 +74,16 @@ public:
         if (!is_kernel_empty())
             return false;
         dropped_ = lost;
+        restless_turns_ = missing > lost ? restless_turns_ + 1 : 0;
         if (missing > lost)
             return false;
         store(shared_.open_at, seen);
         is_checked_ = true;
         return true;
     }
+
+    /// Whether the kernel has been dropping the socket's packets too often for it to settle.
+    [[nodiscard]] bool is_restless() const { return restless_turns_ > second / longest_trip; }
 
     /// Whether the socket may have an error to report.
     [[nodiscard]] bool is_wary() const { return is_wary_ || load(shared_.errors) != errors_seen_; }
@@ -113,6 +117,7 @@ private:
     /// What the kernel dropped on the way, less what it had before the door was made.
     int32_t dropped_ = 0;
     int32_t fewest_missing_ = 0;
+    uint32_t restless_turns_ = 0;
     Nanos watching_since_ = 0;
 };
 

@@ -149,9 +149,19 @@ private:
 /// Counts a thread that sleeps on a set with no socket, as another thread may add one.
 class PlainSleep {
 public:
-    explicit PlainSleep(int fd) : count_(plain_sleepers[fd]) { count_++; }
+    explicit PlainSleep(int fd) : count_(plain_sleepers[fd])
+    {
+        count_++;
+        thread.plain_sleep = &count_;
+    }
+
     PlainSleep(const PlainSleep&) = delete;
-    ~PlainSleep() { count_--; }
+
+    ~PlainSleep()
+    {
+        thread.plain_sleep = nullptr;
+        count_--;
+    }
 
 private:
     std::atomic<uint16_t>& count_;
@@ -184,7 +194,7 @@ int wait(int fd, epoll_event* events, int room, Nanos timeout, const sigset_t* m
 
 int note_created(int fd)
 {
-    if (fd >= 0 && stack != nullptr && !thread.is_inside) {
+    if (fd >= 0 && is_active()) {
         const Locked lock;
         stack->add_set(fd);
     }

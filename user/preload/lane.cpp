@@ -16,12 +16,12 @@ constexpr Nanos patience = 200 * millisecond;
 } // namespace
 
 Lane::Lane(KeeperLink& keeper, const Layout& layout, const Descriptor& frames)
-    : stamps_(std::make_unique<Stamps>(layout.device_index)),
+    : stamps_(layout.device_index),
       station_{.tags = {layout.tags.begin(), layout.tags.begin() + layout.tag_count},
                .accepts_unfinished_checksums = layout.accepts_unfinished_checksums},
       ifindex_(layout.named_index), ring_size_(layout.rings.ring), next_ip_id_(scramble(now()))
 {
-    stamps_->file() = hide(std::move(stamps_->file()));
+    stamps_.file() = hide(std::move(stamps_.file()));
 
     // libxdp gets its sockets from the keeper: see socket() in calls_sockets.cpp.
     const size_t size = size_t{layout.frame_count} * layout.shape.frame;
@@ -31,7 +31,7 @@ Lane::Lane(KeeperLink& keeper, const Layout& layout, const Descriptor& frames)
         Umem(std::move(region), layout.shape, 0, layout.frame_count, FrameOrder::fixed),
         Interface{.name = layout.device.data(), .label = printable(layout.device.data())},
         layout.rings);
-    stamps_->describe(*rings_, layout.has_our_driver);
+    stamps_.describe(*rings_, layout.has_our_driver);
 
     for (const pollfd& queue : rings_->poll_set())
         keeper.tell({.ask = Ask::queue_socket}, {}, queue.fd);
@@ -45,18 +45,12 @@ Lane::Lane(KeeperLink& keeper, const Layout& layout, const Descriptor& frames)
     tidy();
 }
 
-void Lane::abandon()
-{
-    rings_.reset();
-    stamps_.reset();
-}
-
 void Lane::add(Socket& socket)
 {
     socket.door.emplace(board_->doors[socket.slot]);
     by_door_.at(socket.slot) = &socket;
     members_.push_back(&socket);
-    stamps_->add_port(socket.traits.local.port);
+    stamps_.add_port(socket.traits.local.port);
 }
 
 void Lane::remove(Socket& socket)
@@ -68,7 +62,7 @@ void Lane::remove(Socket& socket)
 
     const auto port_of = [](const Socket* member) { return member->traits.local.port; };
     if (std::ranges::find(members_, port_of(&socket), port_of) == members_.end())
-        stamps_->remove_port(port_of(&socket));
+        stamps_.remove_port(port_of(&socket));
 }
 
 bool Lane::take_frames()
@@ -147,13 +141,14 @@ void Lane::shut(Socket& socket)
 
     Door& door = *socket.door;
     door.shut();
+    int32_t missing = 0;
     tidy_until([&] {
         pump();
-        return door.in_flight() <= 0;
+        missing = door.in_flight();
+        return missing <= 0;
     });
 
     // The kernel dropped these, or they are ones that were given up before.
-    const int32_t missing = door.in_flight();
     if (missing != 0) {
         door.note_arrivals(missing);
         arrived_ += missing;
@@ -162,11 +157,25 @@ void Lane::shut(Socket& socket)
     }
 }
 
+template <typename Condition>
+bool Lane::await_nic(Condition condition)
+{
+    // A link that is down takes nothing, and one wait is enough to learn that.
+    if (is_stalled_) {
+        tidy();
+        is_stalled_ = rings_->transmitter().unsent() != 0 || !condition();
+    } else {
+        is_stalled_ = !tidy_until(condition);
+    }
+    return !is_stalled_;
+}
+
 uint8_t* Lane::begin_datagram(bool ipv4)
 {
-    if (rings_->is_device_gone() || !tidy_until([&] {
-            return rings_->transmitter().room() != 0 && rings_->spare_frames() != 0;
-        }))
+    const auto has_room = [&] {
+        return rings_->transmitter().room() != 0 && rings_->spare_frames() != 0;
+    };
+    if (rings_->is_device_gone() || !await_nic(has_room))
         return nullptr;
     return rings_->umem.at(rings_->umem.take() + Umem::headroom + station_.link_header_size() +
                            ip_and_udp_size(ipv4));
@@ -193,7 +202,7 @@ void Lane::submit()
 void Lane::await_departure()
 {
     Transmitter& transmitter = rings_->transmitter();
-    tidy_until([&] { return transmitter.is_idle() || transmitter.unsent() == 0; });
+    await_nic([&] { return transmitter.is_idle() || transmitter.unsent() == 0; });
 }
 
 } // namespace wirelat::preload

@@ -15,16 +15,13 @@ public:
     /// Opens the rings on the frames of a lease, and has the keeper claim the traffic. Throws.
     Lane(KeeperLink& keeper, const Layout& layout, const Descriptor& frames);
 
-    /// Lets go of the rings in a forked child, where threads that are gone may still hold this.
-    void abandon();
-
     // These two need no lock.
     [[nodiscard]] bool has_frames() const { return !rings_->is_drained(); }
     [[nodiscard]] uint32_t knocks() const { return load(board_->knocks); }
 
     [[nodiscard]] uint32_t epoch() const { return load(board_->epoch); }
     [[nodiscard]] uint32_t ifindex() const { return ifindex_; }
-    [[nodiscard]] Stamps& stamps() { return *stamps_; }
+    [[nodiscard]] Stamps& stamps() { return stamps_; }
 
     /// The sockets that have a door, and those that have datagrams.
     [[nodiscard]] const std::vector<Socket*>& members() const { return members_; }
@@ -66,8 +63,10 @@ private:
 
     template <typename Condition>
     bool tidy_until(Condition condition);
+    template <typename Condition>
+    bool await_nic(Condition condition);
 
-    std::unique_ptr<Stamps> stamps_;
+    Stamps stamps_;
     std::unique_ptr<Rings> rings_;
     Mapping<wl_board> board_;
     Station station_;
@@ -76,6 +75,7 @@ private:
     uint32_t arrived_ = 0;
     uint32_t unread_ = 0;
     uint16_t next_ip_id_;
+    bool is_stalled_ = false;
 
     std::vector<Socket*> members_;
     std::vector<Socket*> ready_;

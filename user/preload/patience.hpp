@@ -35,41 +35,65 @@ public:
     /// up. With `briefly` it returns after one round, for a caller that must also ask the kernel.
     bool spin(const Sight& sight, bool briefly)
     {
-        constexpr int turns_a_round = 64;
-
-        // The thread that is to send may be waiting for this very CPU.
-        constexpr Nanos yield_interval = 20 * microsecond;
-
         if (timeout_ == 0)
             return false;
-        do {
-            const Nanos time = now();
-            began_ = began_ == 0 ? time : began_;
-            if (time - began_ >= timeout_)
-                return false;
 
-            thread.idle_since = thread.idle_since == 0 ? time : thread.idle_since;
-            thread.is_idle = time - thread.idle_since >= stack->bulletin().spin_time;
-            if (thread.is_idle || thread.caught.load(std::memory_order_relaxed) != 0)
-                break;
-
-            if (time - std::max(began_, yielded_) >= yield_interval) {
-                yielded_ = time;
-                pthread_testcancel();
-                sched_yield();
-            }
-            for (int turn = 0; turn < turns_a_round; turn++)
-                if (stack->is_outdated(sight))
-                    return true;
-            relax();
-        } while (!briefly);
-        return true;
+        Outcome outcome = Outcome::nothing;
+        while (thread.caught.load(std::memory_order_relaxed) == 0 &&
+               (outcome = watch(sight, briefly)) == Outcome::nothing) {
+            // The thread that is to send may be waiting for this very CPU.
+            pthread_testcancel();
+            sched_yield();
+        }
+        return outcome != Outcome::timed_out;
     }
 
 private:
+    enum class Outcome : uint8_t { nothing, look_again, timed_out };
+
+    /// Spins until it is time to yield.
+    Outcome watch(const Sight& sight, bool briefly)
+    {
+        constexpr Nanos yield_interval = 20 * microsecond;
+        const Inside inside;
+        stack->spinners++;
+        Outcome outcome = Outcome::nothing;
+        Nanos time = now();
+        began_ = began_ == 0 ? time : began_;
+        yield_at_ = yield_at_ == 0 ? time + yield_interval : yield_at_;
+        while ((outcome = take_round(sight, time)) == Outcome::nothing && time < yield_at_ &&
+               thread.held_back.load(std::memory_order_relaxed) == 0 && !briefly)
+            time = now();
+        stack->spinners--;
+
+        if (outcome == Outcome::nothing && time >= yield_at_)
+            yield_at_ = 0;
+        else if (outcome == Outcome::nothing)
+            outcome = Outcome::look_again;
+        return outcome;
+    }
+
+    [[nodiscard]] Outcome take_round(const Sight& sight, Nanos time) const
+    {
+        if (time - began_ >= timeout_)
+            return Outcome::timed_out;
+        thread.idle_since = thread.idle_since == 0 ? time : thread.idle_since;
+        thread.is_idle = time - thread.idle_since >= stack->bulletin().spin_time;
+        if (thread.is_idle)
+            return Outcome::look_again;
+
+        // Reading the clock on every turn would add half a reading to each wait.
+        constexpr int turns = 64;
+        for (int turn = 0; turn < turns; turn++)
+            if (stack->is_outdated(sight))
+                return Outcome::look_again;
+        relax();
+        return Outcome::nothing;
+    }
+
     Nanos timeout_;
     Nanos began_ = 0;
-    Nanos yielded_ = 0;
+    Nanos yield_at_ = 0;
 };
 
 /// While it lives, a thread waits in the kernel, and no other may open these sockets' doors.
@@ -80,18 +104,16 @@ public:
 
     ~Sleep()
     {
-        if (!first_ && !set_)
-            return;
-        const Locked lock;
-        for (const auto& socket : further_)
-            wake(socket->sleepers);
-        wake(set_ ? set_->sleepers : first_->sleepers);
-        stack->note_change();
+        if (first_ || set_) {
+            const Locked lock;
+            suspend();
+        }
     }
 
-    // These need the lock. A sleep is on sockets, or on one set.
+    // All of these need the lock. A sleep is on sockets, or on one set.
     void add(const std::shared_ptr<Socket>& socket)
     {
+        thread.sleep = this;
         stack->shut(*socket);
         socket->sleepers++;
         (first_ ? further_.emplace_back() : first_) = socket;
@@ -99,15 +121,40 @@ public:
 
     void add(const std::shared_ptr<EpollSet>& set)
     {
+        thread.sleep = this;
         for (Socket* socket : set->sockets)
             stack->shut(*socket);
         set->sleepers++;
         set_ = set;
     }
 
+    /// For the time of a signal handler, which may never return.
+    void suspend()
+    {
+        thread.sleep = nullptr;
+        count(-1);
+    }
+
+    void resume()
+    {
+        thread.sleep = this;
+        count(1);
+        for (const auto& socket : further_)
+            stack->prepare_for_sleeper(*socket);
+        if (first_)
+            stack->prepare_for_sleeper(*first_);
+        for (Socket* socket : set_ ? std::span(set_->sockets) : std::span<Socket*>{})
+            stack->prepare_for_sleeper(*socket);
+    }
+
 private:
-    // A fork from a signal handler has reset the count.
-    static void wake(int& sleepers) { sleepers = std::max(sleepers - 1, 0); }
+    void count(int change)
+    {
+        for (const auto& socket : further_)
+            socket->sleepers += change;
+        (set_ ? set_->sleepers : first_->sleepers) += change;
+        stack->note_change();
+    }
 
     std::shared_ptr<Socket> first_;
     std::vector<std::shared_ptr<Socket>> further_;

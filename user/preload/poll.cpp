@@ -229,7 +229,7 @@ std::optional<int> wait_select(int size, fd_set* reads, fd_set* writes, fd_set* 
 {
     // Programs pass their descriptor limit with sets of the usual size, and the kernel reads no
     // further than its table reaches.
-    if (size > FD_SETSIZE && stack != nullptr && !thread.is_inside)
+    if (size > FD_SETSIZE && is_active())
         size = std::min(size, std::max(FD_SETSIZE, descriptor_table_size()));
     if (size <= 0 || stack == nullptr)
         return std::nullopt;

@@ -69,8 +69,9 @@ void Stack::after_fork_in_child()
     keeper_ = std::exchange(childs_keeper_, {});
     pid_ = getpid();
     adopt(pid_);
-    if (lane_)
-        std::exchange(lane_, {})->abandon();
+    lane_.reset();
+    spinners = 0;
+    note_change();
     spawning_ = 0;
     has_children_ = false;
 

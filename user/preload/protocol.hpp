@@ -36,6 +36,7 @@ struct Request {
     Ask ask;
     bool wants_reply = false;
     bool wants_groups = false;
+    bool has_door = false;
     uint32_t slot = no_slot;
     uint32_t number = 0; ///< with `examine`: how often another process was given the socket
     RouteQuery route{};

@@ -73,8 +73,11 @@ public:
         while (true) {
             if (const int count = look())
                 return count;
-            if (sleeps_)
-                return sleep();
+            if (sleeps_) {
+                if (const auto count = sleep())
+                    return *count;
+                continue;
+            }
 
             if (survey_.needs_kernel) {
                 if (const int count = with_ours(list_.ask_kernel(0, nullptr)))
@@ -140,7 +143,8 @@ private:
         return add_ready(count);
     }
 
-    int sleep()
+    /// Nothing if another thread took the datagram for which it stayed awake.
+    std::optional<int> sleep()
     {
         Sleep sleep;
         bool has_ready = false;
@@ -163,7 +167,7 @@ private:
         const Locked lock;
         if (count > 0 && survey_.has_doors && stack->version().knocks != knocks)
             thread.note_traffic();
-        return count;
+        return has_ready && count == 0 ? std::nullopt : std::optional(count);
     }
 
     [[nodiscard]] bool was_interrupted() const

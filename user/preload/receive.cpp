@@ -79,7 +79,8 @@ public:
                 if (result_ != -EAGAIN || (step == Step::sleep && !was_woken_in_vain_))
                     return result_;
             }
-            if (step != Step::sleep && !patience_.spin(sight_, step == Step::ask_kernel))
+            if (step != Step::sleep &&
+                !patience_.spin(sight_, step == Step::ask_kernel || is_wary_))
                 return -EAGAIN;
         }
     }
@@ -124,7 +125,8 @@ private:
             return Step::sleep;
         }
         sight_ = stack->sight();
-        return is_calm && !socket.is_wary() ? Step::spin : Step::ask_kernel;
+        is_wary_ = socket.is_wary();
+        return is_calm ? Step::spin : Step::ask_kernel;
     }
 
     bool begin()
@@ -211,6 +213,7 @@ private:
     int flags_;
     bool leaves_error_;
     bool was_woken_in_vain_ = false;
+    bool is_wary_ = false;
     std::shared_ptr<Socket> socket_;
     Nanos entered_ = 0;
     Nanos timeout_ = 0;

@@ -4,6 +4,10 @@
 #include "user/preload/control_messages.hpp"
 #include "user/preload/stack.hpp"
 
+#include <linux/sockios.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
 #include <climits>
 
 namespace wirelat::preload {
@@ -104,6 +108,27 @@ bool find_path(const Lane& lane, const RouteQuery& query, Path& path)
     return stack->bulletin().paths.find(query, lane.epoch(), path);
 }
 
+/// Whether what the socket sent by the kernel has left its queues, which AF_XDP goes around.
+bool is_way_clear(Socket& socket)
+{
+    // Following is quicker than waiting, but a steady sender could follow for ever.
+    constexpr uint32_t most_to_follow = 64;
+
+    const auto is_sent = [&] {
+        int bytes = 0;
+        ioctl(socket.fd(), SIOCOUTQ, &bytes);
+        return bytes == 0;
+    };
+    if (socket.kernel_sends_ahead == 0)
+        return true;
+    if (socket.kernel_sends_ahead < most_to_follow && !is_sent())
+        return false;
+    for (const Nanos deadline = now() + Door::longest_trip; !is_sent() && now() < deadline;)
+        sched_yield();
+    socket.kernel_sends_ahead = 0;
+    return true;
+}
+
 bool queue(Lane& lane, Socket& socket, const msghdr& message, int flags, wirelat_packet& packet)
 {
     Envelope envelope;
@@ -118,7 +143,7 @@ bool queue(Lane& lane, Socket& socket, const msghdr& message, int flags, wirelat
         return false;
     }
 
-    packet = {.data = lane.begin_datagram(ipv4),
+    packet = {.data = is_way_clear(socket) ? lane.begin_datagram(ipv4) : nullptr,
               .path = make_path(path.source, envelope.query.destination, path.next_hop_mac.data(),
                                 envelope.port)};
     if (packet.data == nullptr)

@@ -95,8 +95,10 @@ struct Socket {
     Choices choices;
     bool serves = false; ///< the program chose its port
     bool wants_groups = false;
+    bool has_traffic = false;
     uint32_t exposures = 0; ///< how often another process was given it
     uint32_t path_misses = 0;
+    uint32_t kernel_sends_ahead = 0;  ///< that a fast send might overtake
     std::string refusal;              ///< why it stays with the kernel for good
     std::vector<const char*> remarks; ///< that the keeper has heard
 

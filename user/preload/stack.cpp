@@ -6,7 +6,7 @@ namespace wirelat::preload {
 Sight Stack::sight()
 {
     lane_->tidy();
-    return {lane_, version(), deliveries_, generation_};
+    return {lane_.get(), version(), deliveries_, generation_};
 }
 
 uint32_t Stack::door_flags(const Socket& socket) const
@@ -28,8 +28,12 @@ bool Stack::reopen(Socket& socket)
     if (!door.is_calm()) {
         shut(socket);
         if (!door.settle([] { return now(); },
-                         [&] { return (socket.poll_kernel() & POLLIN) == 0; }))
+                         [&] { return (socket.poll_kernel() & POLLIN) == 0; })) {
+            if (door.is_restless())
+                remark(socket, "receives through the kernel while that keeps dropping packets for "
+                               "it; see `nstat`");
             return false;
+        }
     }
     if (!socket.has_sleepers()) {
         const uint32_t flags = door_flags(socket);
@@ -52,8 +56,17 @@ void Stack::shut(Socket& socket)
     }
 }
 
+void Stack::prepare_for_sleeper(Socket& socket)
+{
+    shut(socket);
+    if (socket.first != nullptr)
+        retire(socket);
+}
+
 void Stack::note_kernel_receives(Socket& socket, uint32_t count)
 {
+    socket.has_traffic = socket.has_traffic || count != 0;
+
     // A socket that was not bound when its reader fell asleep has no slot yet.
     if (!socket.is_closed() && socket.slot == no_slot)
         examine(socket);
@@ -70,10 +83,11 @@ void Stack::note_kernel_sends(Socket& socket, uint32_t count)
         return;
 
     // The first send binds it, even one that fails.
-    if (socket.traits.local.port == 0) {
+    if (socket.traits.local.port == 0)
         socket.has_stale_traits = socket.needs_ruling = true;
-        examine(socket);
-    }
+    socket.has_traffic = true;
+    examine(socket);
+    socket.kernel_sends_ahead += count;
     socket.counts->kernel_sent += count;
     if (!socket.door)
         return;
@@ -113,21 +127,19 @@ void Stack::audit()
     constexpr Nanos interval = 100 * millisecond;
     next_audit_ = now(CLOCK_MONOTONIC_COARSE) + interval;
 
-    const std::vector<Socket*> members = lane_->members();
-    std::vector<pollfd> questions;
-    questions.reserve(members.size() + 1);
-    for (const Socket* socket : members)
-        questions.push_back({.fd = socket->fd(), .events = POLLIN});
-    questions.push_back({.fd = keeper_.fd()});
-    if (poll(questions.data(), questions.size(), 0) == 0 && keeper_)
+    audited_.clear();
+    for (const Socket* socket : lane_->members())
+        audited_.push_back({.fd = socket->fd(), .events = POLLIN});
+    audited_.push_back({.fd = keeper_.fd()});
+    if (poll(audited_.data(), audited_.size(), 0) == 0 && keeper_)
         return;
 
     note_change();
-    if (questions.back().revents != 0)
+    if (audited_.back().revents != 0)
         keeper_.close();
-    for (size_t index = 0; index < members.size(); index++) {
-        Socket& socket = *members[index];
-        const short events = questions[index].revents;
+    audited_.pop_back();
+    for (const auto [fd, asked, events] : audited_) {
+        Socket& socket = *socket_at(fd);
         if ((events & POLLNVAL) != 0)
             forget(socket.fd());
         else if (!keeper_)

@@ -10,7 +10,7 @@ namespace wirelat::preload {
 
 /// What a thread saw under the lock. It spins, without the lock, until that is out of date.
 struct Sight {
-    std::shared_ptr<const Lane> lane;
+    const Lane* lane;
     Version version;
     uint32_t deliveries;
     uint32_t generation;
@@ -51,13 +51,18 @@ public:
     /// For a thread that has found nothing, and is about to spin.
     Sight sight();
 
-    /// Needs no lock.
+    /// For a thread that is counted in `spinners`, and needs no lock. The lane may have closed
+    /// before it was counted, so the changes come first.
     [[nodiscard]] bool is_outdated(const Sight& sight) const
     {
-        return sight.lane->has_frames() || sight.lane->knocks() != sight.version.knocks ||
-               load(changes_) != sight.version.changes || load(deliveries_) != sight.deliveries ||
+        return load(changes_) != sight.version.changes || sight.lane->has_frames() ||
+               sight.lane->knocks() != sight.version.knocks ||
+               load(deliveries_) != sight.deliveries ||
                load(bulletin_->generation) != sight.generation;
     }
+
+    /// Threads that may be reading the lane without the lock.
+    alignas(WL_CACHE_LINE) std::atomic<int> spinners = 0;
 
     /// Makes waits look at their sockets again.
     void note_change() { bump(changes_); }
@@ -79,6 +84,9 @@ public:
 
     /// Sends the socket's datagrams by the kernel, for a thread that will wait there.
     void shut(Socket& socket);
+
+    /// For a thread that is in the kernel already, and can see only what is there.
+    void prepare_for_sleeper(Socket& socket);
 
     void note_kernel_receives(Socket& socket, uint32_t count);
     void note_kernel_sends(Socket& socket, uint32_t count);
@@ -171,7 +179,7 @@ private:
     void hear_keeper();
     void report_lost_keeper();
 
-    std::shared_ptr<Lane> lane_;
+    alignas(WL_CACHE_LINE) std::unique_ptr<Lane> lane_;
     Mapping<Bulletin> bulletin_;
     uint32_t generation_ = 0;
     uint32_t knocks_ = 0;
@@ -179,6 +187,8 @@ private:
     uint32_t deliveries_ = 0;
     Nanos next_audit_ = 0;
     std::vector<Entry> entries_{1}; ///< by descriptor; the last is always empty
+
+    std::vector<pollfd> audited_; ///< kept, because a signal handler's send may not allocate
 
     std::string whereabouts_;
     KeeperLink keeper_;
@@ -200,5 +210,20 @@ private:
 
 /// Null unless `wirelat run` started this process. It is never destroyed.
 inline constinit Stack* stack = nullptr;
+
+/// Whether the caller is a program under `wirelat run`, and not the library itself.
+inline bool is_active()
+{
+    return stack != nullptr && !thread.is_inside;
+}
+
+/// Takes the lock.
+inline void give_up_if_tracked(int fd, const char* reason)
+{
+    if (is_tracked(fd)) {
+        const Locked lock;
+        stack->give_up(fd, reason);
+    }
+}
 
 } // namespace wirelat::preload

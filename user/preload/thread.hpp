@@ -13,11 +13,17 @@
 
 namespace wirelat::preload {
 
+class Sleep;
+
 struct Thread {
-    /// It holds the lock, so any call that it makes is the library's own.
+    /// Any call that it makes is the library's own, and signals wait.
     bool is_inside = false;
     bool is_idle = true;  ///< its waits sleep at once
     Nanos idle_since = 0; ///< when it began to spin after its last datagram; 0 if it has not
+
+    // Where it is counted as waiting in the kernel.
+    Sleep* sleep = nullptr;
+    std::atomic<uint16_t>* plain_sleep = nullptr;
 
     // Sets of signals, a bit each.
     std::atomic<uint64_t> held_back = 0; ///< they came while it was inside
@@ -37,14 +43,37 @@ void release_held_signals();
 /// Whether the kernel would restart a receive after each of these signals' handlers.
 bool all_restart(uint64_t signals);
 
-/// Holds the lock. Meanwhile no signal handler runs and the thread is not cancelled, so neither can
-/// leave the lock held. errno comes out as it went in.
+/// While it lives no signal handler runs, so none can come back into the library or jump out of it.
+/// errno comes out as it went in.
+class Inside {
+public:
+    Inside()
+    {
+        thread.is_inside = true;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+
+    Inside(const Inside&) = delete;
+
+    ~Inside()
+    {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        thread.is_inside = false;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (thread.held_back.load(std::memory_order_relaxed) != 0)
+            release_held_signals();
+        errno = errno_;
+    }
+
+private:
+    int errno_ = errno;
+};
+
+/// Holds the lock. Meanwhile the thread is not cancelled either.
 class Locked {
 public:
     Locked()
     {
-        thread.is_inside = true;
-        std::atomic_signal_fence(std::memory_order_seq_cst);
         if (has_threads_) {
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
             mutex.lock();
@@ -59,18 +88,12 @@ public:
             mutex.unlock();
             pthread_setcancelstate(cancel_state_, nullptr);
         }
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        thread.is_inside = false;
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        if (thread.held_back.load(std::memory_order_relaxed) != 0)
-            release_held_signals();
-        errno = errno_;
     }
 
 private:
     static inline constinit std::mutex mutex;
 
-    int errno_ = errno;
+    Inside inside_;
     int cancel_state_ = 0;
     bool has_threads_ = __libc_single_threaded == 0;
 };

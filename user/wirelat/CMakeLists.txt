@@ -11,12 +11,12 @@ add_executable(wirelat_program
     run/admissions.cpp
     run/command.cpp
     run/firewall.cpp
-    run/hand_back.cpp
     run/holders.cpp
     run/keeper.cpp
     run/launch.cpp
     run/lease.cpp
     run/ledger.cpp
+    run/local_delivery.cpp
     run/news.cpp
     run/paths.cpp
     run/requests.cpp)

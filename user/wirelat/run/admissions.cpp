@@ -3,6 +3,7 @@
 
 #include "user/system/text.hpp"
 #include "user/wirelat/run/holders.hpp"
+#include "user/wirelat/run/local_delivery.hpp"
 
 #include <sys/stat.h>
 
@@ -44,11 +45,15 @@ Admissions::Record* Admissions::find(const Client& client, uint32_t slot)
     return entry != records_.end() && entry->second.client == &client ? &entry->second : nullptr;
 }
 
-uint16_t Admissions::port_of(const Client& client, uint32_t slot) const
+bool Admissions::hand_back(const Client& client, uint32_t slot, std::span<const uint8_t> packet)
 {
-    const auto entry = records_.find(slot);
-    return entry != records_.end() && entry->second.client == &client ? entry->second.local.port
-                                                                      : 0;
+    const Record* record = find(client, slot);
+    if (record == nullptr || !record->account.was_accelerated || now_.tenant != &client)
+        return false;
+    if (deliver_locally(now_.interface, record->local, packet))
+        return true;
+    remark(client, slot, "has datagrams that only this process can now read; is `lo` up?");
+    return false;
 }
 
 uint32_t Admissions::enter(const Client& client, int socket)
@@ -95,6 +100,8 @@ std::string Admissions::judge(const Record& record) const
     const Address& address = record.local.address;
     if (!record.refusal.empty())
         return record.refusal;
+    if (record.local.port == 0)
+        return "it is not bound";
     if (now_.is_interface_gone)
         return label + " is gone";
     if (record.ifindex != 0 && record.ifindex != now_.interface.index)
@@ -129,12 +136,19 @@ preload::Reply Admissions::examine(const Client& client, const preload::Request&
         return {};
 
     Record& record = records_.at(slot);
+    if (get_option<uint64_t>(socket, SOL_SOCKET, SO_COOKIE) != record.cookie)
+        return {};
     describe(record, socket);
     if (!refusal.empty())
         record.refusal = printable(refusal);
     if (std::exchange(record.exposures, request.number) != request.number)
         check_holders_soon();
 
+    if (request.has_door && !record.has_door && judge(record).empty()) {
+        // We took its door away meanwhile. It must let go of that one before it gets another.
+        ask_again(slot);
+        return {Ruling::kernel, slot};
+    }
     if (judge(record).empty()) {
         if (!now_.lease || !now_.lease->is_claimed())
             return {Ruling::lease, slot};
@@ -227,17 +241,20 @@ void Admissions::forget_all(const Client& client)
         forget(client, (entry++)->first);
 }
 
+void Admissions::ask_again(uint32_t slot)
+{
+    preload::store(bulletin_.slots.at(slot).must_ask_again, true);
+    std::atomic_ref(bulletin_.generation)++;
+}
+
 void Admissions::reconsider()
 {
-    bool has_news = false;
     for (auto& [slot, record] : records_) {
         std::string reason = judge(record);
         if (reason == record.account.reason)
             continue;
-        if (reason.empty() || record.account.reason.empty()) {
-            preload::store(bulletin_.slots.at(slot).must_ask_again, true);
-            has_news = true;
-        }
+        if (reason.empty() || record.account.reason.empty())
+            ask_again(slot);
 
         // XDP stops at once, whenever the program next makes a call.
         if (!reason.empty()) {
@@ -246,8 +263,6 @@ void Admissions::reconsider()
             announce(record);
         }
     }
-    if (has_news)
-        std::atomic_ref(bulletin_.generation)++;
 }
 
 void Admissions::check_holders_soon()

@@ -14,10 +14,10 @@ namespace wirelat {
 struct Client {
     Descriptor connection;
     pid_t pid = 0;
-    bool is_trusted = false; ///< it knew the secret
-    bool is_overdue = false; ///< to show that it does
-    bool has_left = false;   ///< its process is exiting
-    bool is_leaving = false; ///< and waits for our word
+    bool is_trusted = false;              ///< it knew the secret
+    Nanos deadline = now() + 10 * second; ///< to show that it does
+    bool has_left = false;                ///< its process is exiting
+    bool is_leaving = false;              ///< and waits for our word
 };
 
 /// What a ruling depends on, besides the socket. The keeper keeps it up to date.
@@ -49,8 +49,8 @@ public:
     void forget(const Client& client, uint32_t slot);
     void forget_all(const Client& client);
 
-    /// 0 unless the slot is the client's.
-    [[nodiscard]] uint16_t port_of(const Client& client, uint32_t slot) const;
+    /// Gives the slot's kernel socket an IP packet that came by AF_XDP.
+    bool hand_back(const Client& client, uint32_t slot, std::span<const uint8_t> packet);
 
     /// After a change of circumstances, has the library ask again where the ruling would differ.
     void reconsider();
@@ -94,6 +94,7 @@ private:
     /// Why the socket stays with the kernel, or nothing.
     [[nodiscard]] std::string judge(const Record& record) const;
     void announce(Record& record);
+    void ask_again(uint32_t slot);
     void remove_door(Record& record);
     void check_twin(uint32_t slot, Record& record);
 

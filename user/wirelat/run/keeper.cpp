@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <thread>
+
 namespace wirelat {
 namespace {
 
@@ -107,7 +109,8 @@ void Keeper::wait_and_handle()
     for (const pid_t pid : pids)
         if (is_ready())
             part_with(pid);
-    clients_.remove_if([&](Client& client) { return is_ready() && !serve(client); });
+    clients_.remove_if(
+        [&](Client& client) { return (is_ready() || !client.is_trusted) && !serve(client); });
 
     // Always, since a process that leaves may have made a connection for its child just before.
     accept_clients();
@@ -136,9 +139,32 @@ void Keeper::accept_clients()
             clients_.pop_back();
 }
 
-// Returns false if the client has gone, or does not behave like the library.
+// Anyone can connect, and pass a descriptor whose closing blocks. So nothing is taken from a
+// stranger, and its connection is closed on another thread.
+void Keeper::check_secret(Client& client) const
+{
+    struct {
+        preload::Request request;
+        std::array<char, preload::longest_tail> tail;
+    } hello{};
+    const ssize_t size = recv(client.connection.get(), &hello, sizeof hello, MSG_PEEK);
+    if (size < 0 && errno == EAGAIN && now() < client.deadline)
+        return;
+
+    client.is_trusted = std::cmp_equal(size, sizeof hello.request + secret_.size()) &&
+                        std::string_view(hello.tail.data(), secret_.size()) == secret_;
+    if (!client.is_trusted)
+        std::thread([connection = std::move(client.connection)] {}).detach();
+}
+
+// Returns false if the client has gone, or is a stranger.
 bool Keeper::serve(Client& client)
 {
+    if (!client.is_trusted)
+        check_secret(client);
+    if (!client.is_trusted)
+        return static_cast<bool>(client.connection);
+
     // So that one client cannot keep the others waiting.
     constexpr int most_requests = 256;
     std::array<char, preload::longest_tail> buffer{};
@@ -150,14 +176,18 @@ bool Keeper::serve(Client& client)
         if (size < 0 && errno == EAGAIN)
             break;
 
-        const std::string_view tail(buffer.data(), std::max<ssize_t>(size, 0));
-        client.is_trusted = client.is_trusted || (request.ask == Ask::hello && tail == secret_);
-        if (size < 0 || !client.is_trusted) {
+        if (size < 0) {
             drop(client);
             return false;
         }
 
-        const Answer given = answer(client, request, tail, std::move(carried));
+        Answer given;
+        try {
+            given = answer(client, request, {buffer.data(), static_cast<size_t>(size)},
+                           std::move(carried));
+        } catch (const Error& error) {
+            ledger_.note(error.what(), error.what());
+        }
         if (request.wants_reply && !client.is_leaving)
             preload::send_message(client.connection.get(),
                                   preload::bytes_of<const preload::Reply>(given), {},
@@ -171,8 +201,7 @@ void Keeper::drop(Client& client)
     admissions_.forget_all(client);
     if (now_.tenant == &client)
         end_lease({});
-    if (client.is_trusted)
-        admissions_.check_holders_soon();
+    admissions_.check_holders_soon();
 }
 
 void Keeper::adopt(pid_t pid)
@@ -204,9 +233,6 @@ bool Keeper::has_ended() const
 void Keeper::tick()
 {
     next_tick_ = now() + tick_interval;
-    clients_.remove_if([](Client& client) {
-        return !client.is_trusted && std::exchange(client.is_overdue, true);
-    });
     check_program_loaded();
 
     if (!options_.ignores_firewall) {

@@ -25,6 +25,7 @@ private:
     // keeper.cpp: the program's processes.
     void wait_and_handle();
     void accept_clients();
+    void check_secret(Client& client) const;
     bool serve(Client& client);
     void drop(Client& client);
     void adopt(pid_t pid);

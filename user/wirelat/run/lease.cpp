@@ -9,11 +9,15 @@
 namespace wirelat {
 namespace {
 
-Descriptor open_xdp_socket()
+Descriptor open_xdp_socket(const Site& site)
 {
     Descriptor opened(socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0));
     if (!opened)
         throw explain_registration(errno, 0);
+
+    // Binding needs no privilege, and this keeps the program to our NIC.
+    set_option(opened.get(), SOL_SOCKET, SO_BINDTOIFINDEX, static_cast<int>(site.nic.device.index),
+               "tie an AF_XDP socket to its NIC");
     return opened;
 }
 
@@ -43,7 +47,7 @@ Descriptor make_shared_file(const char* name, size_t size)
 
 Lease::Lease(Site& site)
     : site_(site), size_(size_t{site.frames_a_thread()} * site.shape.frame),
-      frames_(make_shared_file("wirelat-frames", size_)), registered_(open_xdp_socket())
+      frames_(make_shared_file("wirelat-frames", size_)), registered_(open_xdp_socket(site))
 {
     // The kernel pins the pages, so it no longer needs this mapping.
     const auto memory = map_memory<uint8_t>(size_, frames_.get());
@@ -83,7 +87,7 @@ preload::Layout Lease::layout() const
 
 Descriptor Lease::take_socket()
 {
-    return registered_ ? std::move(registered_) : open_xdp_socket();
+    return registered_ ? std::move(registered_) : open_xdp_socket(site_);
 }
 
 void Lease::add_queue_socket(Descriptor socket)
@@ -141,7 +145,7 @@ void Lease::remove_all_doors() const
 
 void Lease::set_alone(uint32_t slot, bool is_alone)
 {
-    preload::store(board_->doors[slot].is_alone, is_alone ? 1 : 0);
+    preload::store(board_->doors[slot].groups, is_alone ? WL_GROUPS_ALONE : WL_GROUPS_SHARED);
 }
 
 } // namespace wirelat

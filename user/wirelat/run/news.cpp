@@ -57,9 +57,10 @@ void Keeper::read_interface()
     const auto first = std::ranges::find_if(now_.addresses, is_ipv4);
     preload::store(bulletin_->sole_ipv4,
                    std::ranges::count_if(now_.addresses, is_ipv4) == 1 ? first->word[3] : 0);
-    if (std::exchange(site_.station.mac, now_.interface.mac) != now_.interface.mac &&
-        claimed_lease() != nullptr)
-        site_.claim({});
+    site_.station.mac = now_.interface.mac;
+    site_.station.addresses.own = now_.addresses;
+    if (claimed_lease() != nullptr)
+        site_.write_claim();
 
     // Rules may name it.
     if (now_.interface.name != old_name)

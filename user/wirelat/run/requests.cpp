@@ -3,7 +3,6 @@
 #include "user/wirelat/run/keeper.hpp"
 
 #include "user/system/text.hpp"
-#include "user/wirelat/run/hand_back.hpp"
 
 namespace wirelat {
 
@@ -38,11 +37,8 @@ Keeper::Answer Keeper::answer(Client& client, const preload::Request& request,
         admissions_.forget(client, request.slot);
         break;
     case Ask::hand_back:
-        given.is_done = hand_back(now_.interface, admissions_.port_of(client, request.slot),
-                                  {reinterpret_cast<const uint8_t*>(tail.data()), tail.size()});
-        if (!given.is_done)
-            admissions_.remark(client, request.slot,
-                               "has datagrams that only this process can now read; is `lo` up?");
+        given.is_done = admissions_.hand_back(
+            client, request.slot, {reinterpret_cast<const uint8_t*>(tail.data()), tail.size()});
         break;
     case Ask::leave:
         client.is_leaving = client.has_left = true;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "user/wirelat/run/hand_back.hpp"
+#include "user/wirelat/run/local_delivery.hpp"
 
 #include "user/libwirelat/frame.hpp"
 #include "user/system/handles.hpp"
@@ -17,7 +17,7 @@ constexpr uint32_t loopback_index = 1;
 bool is_this_host(const Address& address)
 {
     const auto route = look_up_route({.destination = address});
-    return route && route->type == RTN_LOCAL && find_interface(loopback_index).up;
+    return is_remote_host(address) && route && route->type == RTN_LOCAL;
 }
 
 template <typename Name>
@@ -29,7 +29,8 @@ bool send_raw(const Descriptor& socket, std::span<const uint8_t> packet, const N
 
 } // namespace
 
-bool hand_back(const Interface& interface, uint16_t port, std::span<const uint8_t> packet)
+bool deliver_locally(const Interface& interface, const preload::Endpoint& local,
+                     std::span<const uint8_t> packet)
 {
     const bool ipv4 = !packet.empty() && packet[0] == WL_IPV4_WITHOUT_OPTIONS;
     const ethhdr ethernet{.h_proto = htons(ipv4 ? ETH_P_IP : ETH_P_IPV6)};
@@ -40,7 +41,9 @@ bool hand_back(const Interface& interface, uint16_t port, std::span<const uint8_
 
     wl_headers datagram;
     finish_checksum(frame);
-    if (!parse_intact({}, frame, datagram) || datagram.destination_port != port)
+    if (!parse_intact({}, frame, datagram) || datagram.destination_port != local.port ||
+        (!is_wildcard(local.address) && datagram.destination != local.address) ||
+        !is_remote_host(datagram.source))
         return false;
 
     const Address& destination = datagram.destination;
@@ -49,7 +52,7 @@ bool hand_back(const Interface& interface, uint16_t port, std::span<const uint8_
     if (is_multicast(destination)) {
         // With no hops left, it goes to this host's members alone.
         ip[ipv4 ? offsetof(wl_ipv4_header, ttl) : offsetof(wl_ipv6_header, hop_limit)] = 0;
-    } else if (is_own ? !find_interface(loopback_index).up : !is_this_host(destination)) {
+    } else if ((!is_own && !is_this_host(destination)) || !find_interface(loopback_index).up) {
         return false;
     }
 
