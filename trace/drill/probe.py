@@ -96,7 +96,7 @@ class Probe:
 
     def _compile(self) -> Any:
         source = source_of(self._plan)
-        from bcc import BPF  # type: ignore[import]
+        from bcc import BPF
 
         # bcc raises nothing more exact than Exception.
         try:
