@@ -32,7 +32,7 @@ build() {
 # copy_sources FOLDER: copies the checkout, without what git ignores.
 copy_sources() {
     git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
-        tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$1"
+        tar --create --null --ignore-failed-read --files-from=- | tar --extract --touch -C "$1"
 }
 
 # configure_sanitized FOLDER FLAGS OPTION...: with clang, whose sanitizers share one runtime.
