@@ -8,6 +8,7 @@ set(generated ${PROJECT_BINARY_DIR}/install)
 # The programs. They find each other and their private files relative to their own place.
 set(programs afxdp-pingpong latency-breakdown latency-drill wirelat)
 install(TARGETS afxdp-pingpong latency-breakdown wirelat_program DESTINATION bin)
+install(TARGETS wirelat-preload DESTINATION lib/wirelat)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/latency-drill DESTINATION bin)
 install(DIRECTORY trace/drill DESTINATION share/wirelat
         FILES_MATCHING PATTERN *.py PATTERN *.c PATTERN __pycache__ EXCLUDE)

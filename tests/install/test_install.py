@@ -77,6 +77,11 @@ def test_nothing_leads_back_to_the_checkout(prefix):
             assert os.fsencode(f"{ROOT}/") not in file.read_bytes()
 
 
+def test_the_preload_library_lies_as_it_does_in_the_build(prefix):
+    library = next(BUILD.glob("lib/**/libwirelat-preload.so"))
+    assert (prefix / library.relative_to(BUILD)).exists()
+
+
 def test_the_unit_names_the_installed_program(prefix):
     unit = (prefix / "lib/systemd/system/latency-breakdown.service").read_text()
     command = shlex.split(re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1])

@@ -64,12 +64,15 @@ for engine in udp xsk; do
         start $host 'recording to' latency-breakdown record -o $host.db --force --netns $host --sample 1
     done
     start b listening afxdp-pingpong server -i eth0 --engine $engine
-    on a afxdp-pingpong ping -i eth0 198.18.0.2 --engine $engine -c 1000 -w 0
+    on a afxdp-pingpong ping -i eth0 198.18.0.2 --engine $engine -c 1000 -w 0 | grep sent
     stop_all
     latency-breakdown report a.db b.db >report.txt
     grep -x '1,000 exchanges, 0 unmatched' report.txt
     grep -E '^(segment|app|kernel|fabric|round trip) {10}' report.txt
 done
+
+echo "# wirelat run finds its library"
+on a wirelat run -i eth0 -- grep -om1 /usr/lib/wirelat/libwirelat-preload.so /proc/self/maps
 
 echo "# xdp-loader takes the XDP program"
 on b xdp-loader load eth0 /usr/lib/*/bpf/wirelat_xdp.o
@@ -105,7 +108,7 @@ dkms status wirelat_82574 | grep ': installed'
 module=$(find /lib/modules -name 'wirelat_82574.ko*' | grep .)
 modinfo --field vermagic "$module"
 none modinfo --field alias "$module"
-none grep -rs wirelat /lib/modules/*/modules.alias /{etc,lib}/{modules,modules-load.d,modprobe.d,udev}
+none grep -rs wirelat /lib/modules/*/modules.alias /etc/modules /{etc,lib}/{modules-load.d,modprobe.d,udev}
 
 echo "# Purging leaves nothing"
 apt-get -qy purge '*wirelat*' >apt.log
