@@ -25,6 +25,8 @@
 #define WL_DOOR_TIMED 2
 /* Take multicast too. */
 #define WL_DOOR_GROUPS 4
+/* No other socket can bind where this one is bound. */
+#define WL_DOOR_EXCLUSIVE 8
 
 enum wl_groups {
 	WL_GROUPS_NONE, /* the socket has joined none */

@@ -19,6 +19,25 @@
 /* A socket gets its cookie when someone first asks, as the keeper has for ours. */
 #define NO_COOKIE_YET (~0ULL)
 
+#define SHORTCUTS 512
+
+/* A flow whose socket cannot change, so that its datagrams need no look-up. */
+struct wl_shortcut {
+	struct wl_address source;
+	struct wl_address destination;
+	__u16 source_port;
+	__u16 destination_port;
+	__u32 door;
+	__u32 epoch;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SHORTCUTS);
+	__type(key, __u32);
+	__type(value, struct wl_shortcut);
+} wl_shortcuts SEC(".maps");
+
 /* One look-up in the kernel's table of UDP sockets. */
 struct wl_question {
 	struct wl_address remote;
@@ -136,42 +155,36 @@ static __always_inline int may_be_delivered(const struct wl_door *door,
 	return is_our_address(&datagram->destination);
 }
 
-/*
- * Tags the frame and returns 1 if it is to go to AF_XDP. Otherwise it shuts the
- * door of the datagram's socket. @fits is whether AF_XDP could carry it.
- */
-static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
-				     const struct wl_headers *datagram,
-				     int fits, __u32 cookie_offset)
+static __always_inline struct wl_shortcut *
+find_shortcut(const struct wl_headers *datagram)
 {
-	struct wl_question ask = {
-		.remote = datagram->source,
-		.local = datagram->destination,
-		.remote_port = datagram->source_port,
-		.local_port = datagram->destination_port,
-		.cookie_offset = cookie_offset,
-	};
-	__u64 cookie = find_socket(ctx, &ask);
-	struct wl_board *board = find_board();
-	const __u32 *delivered;
-	struct wl_door *door;
-	__u32 number;
+	__u32 place = (__be32_to_cpu(datagram->source.word[3]) +
+		       datagram->source_port * 2 + datagram->destination_port) %
+		      SHORTCUTS;
 
-	if (!cookie || !board)
-		return 0;
-	door = find_door(board, cookie, &number);
-	if (!door)
-		return 0;
+	return bpf_map_lookup_elem(&wl_shortcuts, &place);
+}
 
-	delivered = when_delivered(datagram, cookie);
-	if (!delivered && !may_be_delivered(door, datagram))
-		return 0;
+static __always_inline int leads_to_door(const struct wl_shortcut *shortcut,
+					 const struct wl_board *board,
+					 const struct wl_headers *datagram)
+{
+	return shortcut->source_port == datagram->source_port &&
+	       shortcut->destination_port == datagram->destination_port &&
+	       wl_address_equal(&shortcut->source, &datagram->source) &&
+	       wl_address_equal(&shortcut->destination,
+				&datagram->destination) &&
+	       shortcut->epoch ==
+		       epoch_of(board,
+				&board->doors[shortcut->door % WL_MAX_DOORS]);
+}
 
-	fits = fits && delivered && *delivered == epoch_of(board, door);
-	if (fits && wl_address_is_multicast(&datagram->destination))
-		fits = (door->flags & WL_DOOR_GROUPS) &&
-		       door->groups == WL_GROUPS_ALONE &&
-		       is_sole_listener(ctx, &ask, cookie);
+/* Tags the frame and returns 1 if it may go to AF_XDP, and otherwise shuts the door. */
+static __always_inline int try_door(struct wl_board *board, __u32 number,
+				    struct wl_tag *tag, int fits)
+{
+	struct wl_door *door = &board->doors[number % WL_MAX_DOORS];
+
 	if (!fits || !enter(board, door)) {
 		knock(board, &door->passed);
 		return 0;
@@ -179,6 +192,61 @@ static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
 
 	tag->door = number;
 	tag->time = door->flags & WL_DOOR_TIMED ? bpf_ktime_get_ns() : 0;
+	return 1;
+}
+
+/* As try_door(), for whichever socket the datagram is for. @fits is whether AF_XDP could carry it. */
+static __always_inline int pass_door(struct xdp_md *ctx, struct wl_tag *tag,
+				     const struct wl_headers *datagram,
+				     int fits, __u32 cookie_offset)
+{
+	struct wl_shortcut *shortcut = find_shortcut(datagram);
+	struct wl_board *board = find_board();
+	const __u32 *delivered;
+	struct wl_question ask;
+	struct wl_door *door;
+	__u32 number, epoch;
+	__u64 cookie;
+
+	if (!board || !shortcut)
+		return 0;
+	if (leads_to_door(shortcut, board, datagram))
+		return try_door(board, shortcut->door, tag, fits);
+
+	ask = (struct wl_question){
+		.remote = datagram->source,
+		.local = datagram->destination,
+		.remote_port = datagram->source_port,
+		.local_port = datagram->destination_port,
+		.cookie_offset = cookie_offset,
+	};
+	cookie = find_socket(ctx, &ask);
+	door = cookie ? find_door(board, cookie, &number) : NULL;
+	if (!door)
+		return 0;
+
+	delivered = when_delivered(datagram, cookie);
+	if (!delivered && !may_be_delivered(door, datagram))
+		return 0;
+
+	epoch = epoch_of(board, door);
+	fits = fits && delivered && *delivered == epoch;
+	if (fits && wl_address_is_multicast(&datagram->destination))
+		fits = (door->flags & WL_DOOR_GROUPS) &&
+		       door->groups == WL_GROUPS_ALONE &&
+		       is_sole_listener(ctx, &ask, cookie);
+	if (!try_door(board, number, tag, fits))
+		return 0;
+
+	if ((door->flags & WL_DOOR_EXCLUSIVE) &&
+	    !wl_address_is_multicast(&datagram->destination)) {
+		shortcut->source = datagram->source;
+		shortcut->destination = datagram->destination;
+		shortcut->source_port = datagram->source_port;
+		shortcut->destination_port = datagram->destination_port;
+		shortcut->door = number;
+		shortcut->epoch = epoch;
+	}
 	return 1;
 }
 

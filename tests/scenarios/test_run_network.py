@@ -188,7 +188,9 @@ def test_a_bad_checksum_or_source_is_not_delivered(lab):
 
 
 def test_traffic_for_a_later_socket_is_not_taken(lab):
-    puppet, peer = start_fast(lab, before_bind=[REUSE])
+    puppet, peer = start_fast(lab)
+    puppet.do(REUSE)
+    puppet.speed_up(peer)
     assert_ordinary_traffic(lab)
     for address in (lab.b.address, ""):
         with lab.b.open_socket() as later:

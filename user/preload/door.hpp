@@ -47,7 +47,7 @@ public:
     void note_kernel_reads(uint32_t count) { kernel_reads_ += count; }
     void note_unread(uint32_t count) { grant(shared_.limit, arrived_ - count, room); }
 
-    void forget_conversations() { store(shared_.epoch, shared_.epoch + 1); }
+    void forget_conversations() { std::atomic_ref(shared_.epoch)++; }
     void doubt() { is_checked_ = false; }
 
     /// Becomes calm if all that went by the kernel has been read, or must have been dropped.

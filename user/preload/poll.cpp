@@ -98,8 +98,14 @@ public:
     {
         if (!is_any_ready())
             return count;
+
+        // Comparing numbers is quicker than visiting each entry's socket.
+        const Socket& first = *stack->lane()->ready().front();
+        const int only =
+            stack->lane()->ready().size() == 1 && first.fds.size() == 1 ? first.fd() : -1;
         for (pollfd& entry : entries_) {
-            if (is_ready(entry.fd) && (entry.events & readable) != 0) {
+            if ((only >= 0 ? entry.fd == only : is_ready(entry.fd)) &&
+                (entry.events & readable) != 0) {
                 count += entry.revents == 0 ? 1 : 0;
                 entry.revents |= entry.events & readable;
             }

@@ -16,7 +16,8 @@ uint32_t Stack::door_flags(const Socket& socket) const
     // With several addresses, the one that IP_PKTINFO gives for a group takes a route look-up.
     const bool takes_groups = socket.wants_groups && traits.notices_twins &&
                               (!traits.ipv4.reports_destination || load(bulletin_->sole_ipv4) != 0);
-    return (traits.timestamp_type != 0 ? WL_DOOR_TIMED : 0) | (takes_groups ? WL_DOOR_GROUPS : 0);
+    return (traits.timestamp_type != 0 ? WL_DOOR_TIMED : 0) | (takes_groups ? WL_DOOR_GROUPS : 0) |
+           (traits.is_exclusive ? WL_DOOR_EXCLUSIVE : 0);
 }
 
 bool Stack::reopen(Socket& socket)

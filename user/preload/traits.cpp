@@ -190,8 +190,9 @@ Traits::Traits(int fd, int family, const Choices& choices)
     else if (of_socket(SO_TIMESTAMP) != 0)
         timestamp_type = SCM_TIMESTAMP;
     ipv4_group_source = of_ipv4(IP_MULTICAST_IF);
-    notices_twins = of_socket(SO_REUSEPORT) == 0 &&
-                    (of_socket(SO_REUSEADDR) == 0 || (family == AF_INET && !peer && ifindex == 0));
+    const bool is_balanced = of_socket(SO_REUSEPORT) != 0;
+    is_exclusive = !is_balanced && of_socket(SO_REUSEADDR) == 0;
+    notices_twins = is_exclusive || (!is_balanced && family == AF_INET && !peer && ifindex == 0);
 
     // Another process that held the socket may have chosen the hops, and then only the value tells.
     const auto hops_of = [](bool is_set, int hops) {

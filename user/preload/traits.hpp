@@ -65,6 +65,8 @@ struct Traits {
     int timestamp_type = 0;    ///< SCM_TIMESTAMP, SCM_TIMESTAMPNS or 0
     uint32_t ipv4_group_source = 0;
 
+    bool is_exclusive = false; ///< no other socket can bind where it is bound
+
     /// Whether XDP would see another socket that binds the port later, as bpf/doorway.h says.
     bool notices_twins = false;
 

@@ -163,7 +163,7 @@ preload::Reply Admissions::examine(const Client& client, const preload::Request&
 
     record.account.reason = judge(record);
     if (!record.account.reason.empty())
-        remove_door(record);
+        remove_door(slot, record);
     announce(record);
     if (request.wants_groups)
         check_twin(slot, record);
@@ -209,16 +209,16 @@ void Admissions::check_twins()
             check_twin(slot, record);
 }
 
-void Admissions::remove_door(Record& record)
+void Admissions::remove_door(uint32_t slot, Record& record)
 {
     if (std::exchange(record.has_door, false) && now_.lease)
-        now_.lease->remove_door(record.cookie);
+        now_.lease->remove_door(slot, record.cookie);
 }
 
 void Admissions::retire(const Client& client, uint32_t slot)
 {
     if (Record* record = find(client, slot))
-        remove_door(*record);
+        remove_door(slot, *record);
 }
 
 void Admissions::forget(const Client& client, uint32_t slot)
@@ -226,7 +226,7 @@ void Admissions::forget(const Client& client, uint32_t slot)
     Record* record = find(client, slot);
     if (record == nullptr)
         return;
-    remove_door(*record);
+    remove_door(slot, *record);
     record->account.counts = bulletin_.slots.at(slot).counts;
     ledger_.close(record->account);
     if (record->exposures != 0)
@@ -258,7 +258,7 @@ void Admissions::reconsider()
 
         // XDP stops at once, whenever the program next makes a call.
         if (!reason.empty()) {
-            remove_door(record);
+            remove_door(slot, record);
             record.account.reason = std::move(reason);
             announce(record);
         }

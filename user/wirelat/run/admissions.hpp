@@ -95,7 +95,7 @@ private:
     [[nodiscard]] std::string judge(const Record& record) const;
     void announce(Record& record);
     void ask_again(uint32_t slot);
-    void remove_door(Record& record);
+    void remove_door(uint32_t slot, Record& record);
     void check_twin(uint32_t slot, Record& record);
 
     Circumstances& now_;

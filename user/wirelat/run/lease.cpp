@@ -64,8 +64,10 @@ Lease::Lease(Site& site)
 
 Lease::~Lease()
 {
-    if (is_claimed())
+    if (is_claimed()) {
         remove_all_doors();
+        end_epoch();
+    }
 }
 
 preload::Layout Lease::layout() const
@@ -126,21 +128,22 @@ void Lease::add_door(uint32_t slot, uint64_t cookie, int socket)
     const int filter = filter_.get();
     if (setsockopt(socket, SOL_SOCKET, SO_ATTACH_BPF, &filter, sizeof filter) != 0) {
         const int code = errno;
-        remove_door(cookie);
+        remove_door(slot, cookie);
         throw Error(code, "cannot attach a filter to it: {}", error_text(code));
     }
 }
 
-void Lease::remove_door(uint64_t cookie) const
+void Lease::remove_door(uint32_t slot, uint64_t cookie)
 {
     bpf_map_delete_elem(site_.steering->map("wl_cookies"), &cookie);
+    std::atomic_ref(board_->doors[slot].epoch)++;
 }
 
 void Lease::remove_all_doors() const
 {
-    uint64_t cookie = 0;
-    while (bpf_map_get_next_key(site_.steering->map("wl_cookies"), nullptr, &cookie) == 0)
-        remove_door(cookie);
+    const int map = site_.steering->map("wl_cookies");
+    for (uint64_t cookie = 0; bpf_map_get_next_key(map, nullptr, &cookie) == 0;)
+        bpf_map_delete_elem(map, &cookie);
 }
 
 void Lease::set_alone(uint32_t slot, bool is_alone)

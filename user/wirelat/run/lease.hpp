@@ -37,7 +37,7 @@ public:
     [[nodiscard]] uint32_t epoch() const { return preload::load(board_->epoch); }
     void end_epoch() { std::atomic_ref(board_->epoch)++; }
     void add_door(uint32_t slot, uint64_t cookie, int socket);
-    void remove_door(uint64_t cookie) const;
+    void remove_door(uint32_t slot, uint64_t cookie);
     void set_alone(uint32_t slot, bool is_alone);
 
 private:
