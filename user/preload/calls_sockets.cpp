@@ -32,10 +32,10 @@ void before_connect(Socket& socket, const sockaddr* name, socklen_t size)
         return;
 
     // Afterwards the kernel may refuse them. So they go back now, unless that would put them behind
-    // newer ones and they can stay: a disconnect gives up a port that the kernel chose.
+    // newer ones or cost multicast its hop count. They cannot stay if the socket loses its port.
     const bool loses_port = !socket.serves && name != nullptr && size >= sizeof name->sa_family &&
                             name->sa_family == AF_UNSPEC;
-    if (loses_port || (socket.poll_kernel() & POLLIN) == 0)
+    if (loses_port || (!socket.wants_groups && (socket.poll_kernel() & POLLIN) == 0))
         stack->retire(socket);
 }
 

@@ -248,3 +248,19 @@ INTERPOSED ssize_t preadv64v2(int fd, const iovec* parts, int count, off64_t off
 {
     return preadv2(fd, parts, count, offset, flags);
 }
+
+INTERPOSED ssize_t pwritev2(int fd, const iovec* parts, int count, off_t offset, int flags)
+{
+    const auto by_kernel = [=] { return REAL(pwritev2)(fd, parts, count, offset, flags); };
+    if (!is(fd, Kind::socket) || offset != -1 || !has_bytes(parts, count))
+        return by_kernel();
+    if (flags == 0)
+        return send_one(fd, message_of(parts, count), 0, by_kernel);
+    give_up_if_tracked(fd, "it is written with flags of pwritev2()");
+    return by_kernel();
+}
+
+INTERPOSED ssize_t pwritev64v2(int fd, const iovec* parts, int count, off64_t offset, int flags)
+{
+    return pwritev2(fd, parts, count, offset, flags);
+}

@@ -46,7 +46,9 @@ public:
             return false;
         size_t due = 0;
         for_each_readable([&](const Socket& socket, const Watch& watch) {
-            due += is_due(socket, watch) ? 1 : 0;
+            const uint32_t wanted = watch.interest.events;
+            const bool kernel_lists_it = (wanted & writable) != 0 && (wanted & EPOLLET) == 0;
+            due += is_due(socket, watch) && !kernel_lists_it ? 1 : 0;
         });
         if (due < events_.size())
             kernel_room_ -= due;
