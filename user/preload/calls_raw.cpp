@@ -43,7 +43,6 @@ void give_up_named(long number, const Words& words)
     case SYS_readv:
     case SYS_recvfrom:
     case SYS_recvmsg:
-    case SYS_recvmmsg:
     case SYS_bind:
     case SYS_connect:
     case SYS_setsockopt:
@@ -111,6 +110,12 @@ INTERPOSED long syscall(long number, ...) noexcept
 #endif
     case SYS_dup3:
         return dup3(as_int(0), as_int(1), as_int(2));
+    // libuv makes these two so.
+    case SYS_sendmmsg:
+        return sendmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3));
+    case SYS_recvmmsg:
+        return recvmmsg(as_int(0), std::bit_cast<mmsghdr*>(words[1]), as_int(2), as_int(3),
+                        std::bit_cast<timespec*>(words[4]));
     default:
         give_up_named(number, words);
         return is_fork(number, words) ? fork_with(call) : call();
