@@ -168,9 +168,13 @@ def test_many_sockets_make_few_notes(lab):
     puppet = Puppet(lab.b)
     peer = lab.a.open_socket()
     peer.bind(("", PORT))
-    puppet.do(f"for _ in range(5000): socket(2, 2).sendto(b'', {(lab.a.address, PORT)})")
+    send = f"t.sendto(b'', {(lab.a.address, PORT)})"
+    puppet.do(f"for _ in range(5000): t = socket(2, 2); {send}")
+    puppet.do(f"for _ in range(400): t = socket(2, 2); [{send} for _ in range(20)]")
     counts = puppet.finish()
-    assert counts["fast"]["sent"] + counts["kernel"]["sent"] == 5000
+    assert counts["fast"]["sent"] + counts["kernel"]["sent"] == 5000 + 400 * 20
+    assert counts["fast"]["sent"] >= 400 * 10
+    assert "many short-lived sockets" in puppet.notes
     assert len(puppet.notes.splitlines()) < 40
     assert len(counts["sockets"]) < 300
 

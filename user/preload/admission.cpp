@@ -8,8 +8,41 @@
 
 namespace wirelat::preload {
 
+bool Stack::is_too_early_for(const Socket& socket) const
+{
+    if (socket.slot != no_slot)
+        return false;
+    const uint64_t datagrams = socket.early.kernel_sent + socket.early.kernel_received;
+
+    // A ruling costs more than a few datagrams gain, and some programs open a socket a request.
+    constexpr uint32_t habit = 1000;
+    if (brief_sockets_ >= habit)
+        return datagrams < few_datagrams;
+
+    // A parent that only waits for the next peer would keep the NIC from the child that serves one.
+    return datagrams == 0 && has_children_ && !lane_ && socket.refusal.empty();
+}
+
+void Stack::close_account(Socket& socket)
+{
+    const Counts& counts = *socket.counts;
+    const uint64_t datagrams =
+        counts.fast_sent + counts.fast_received + counts.kernel_sent + counts.kernel_received;
+    brief_sockets_ += datagrams != 0 && datagrams < few_datagrams ? 1 : 0;
+
+    if (socket.slot != no_slot) {
+        keeper_.tell({.ask = Ask::forget, .slot = socket.slot});
+    } else if (bulletin_) {
+        std::atomic_ref(bulletin_->brief.kernel_sent) += counts.kernel_sent;
+        std::atomic_ref(bulletin_->brief.kernel_received) += counts.kernel_received;
+    }
+    socket.leave_slot();
+}
+
 void Stack::reexamine(Socket& socket)
 {
+    if (is_too_early_for(socket))
+        return;
     if (socket.has_stale_traits) {
         // Its flags depend on them, and its port may be changing.
         shut(socket);
@@ -21,10 +54,7 @@ void Stack::reexamine(Socket& socket)
         if (socket.door)
             socket.door->be_wary();
     }
-    // A parent that only waits for the next peer would keep the NIC from the child that serves one.
-    const bool is_idle_parent =
-        has_children_ && !lane_ && !socket.has_traffic && socket.refusal.empty();
-    if (!socket.needs_ruling || spawning_ != 0 || is_idle_parent)
+    if (!socket.needs_ruling || spawning_ != 0)
         return;
     socket.needs_ruling = false;
     if (socket.traits.local.port == 0)
@@ -63,9 +93,10 @@ KeeperLink::Answer Stack::ask_for_ruling(Socket& socket)
                                .slot = socket.slot,
                                .number = socket.exposures},
                               socket.refusal, socket.fd());
-    if (answer.slot != no_slot) {
+    if (answer.slot != no_slot && socket.slot == no_slot) {
         socket.slot = answer.slot;
         socket.counts = &bulletin_->slots.at(answer.slot).counts;
+        *socket.counts = socket.early;
     }
     return answer;
 }

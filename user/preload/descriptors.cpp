@@ -107,10 +107,7 @@ void Stack::close_socket(Socket& socket)
         lane_->remove(socket);
     while (socket.first != nullptr)
         lane_->drop_first(socket);
-    if (socket.slot != no_slot)
-        keeper_.tell({.ask = Ask::forget, .slot = socket.slot});
-    socket.slot = no_slot;
-    socket.counts = &Socket::uncounted;
+    close_account(socket);
     if (has_children_)
         close_lane_if_unused();
 }

@@ -79,8 +79,7 @@ void Stack::after_fork_in_child()
     for_each_socket([](Socket& socket) {
         socket.first = nullptr;
         socket.unread = socket.sleepers = 0;
-        socket.slot = no_slot;
-        socket.counts = &Socket::uncounted;
+        socket.leave_slot();
         socket.remarks.clear();
         socket.needs_ruling = true;
     });

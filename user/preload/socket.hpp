@@ -57,6 +57,13 @@ struct Watch {
 
 struct Socket {
     explicit Socket(int domain) : family(domain) {}
+    Socket(const Socket&) = delete;
+
+    void leave_slot()
+    {
+        slot = no_slot;
+        counts = &(early = {});
+    }
 
     [[nodiscard]] bool is_closed() const { return fds.empty(); }
     [[nodiscard]] int fd() const { return fds.front(); }
@@ -85,7 +92,7 @@ struct Socket {
     bool needs_ruling = true;
     std::optional<Nanos> receive_timeout;
     int sleepers = 0; ///< threads that wait for it in the kernel
-    Counts* counts = &uncounted;
+    Counts* counts = &early;
     uint32_t slot = no_slot;
 
     const int family;
@@ -95,14 +102,12 @@ struct Socket {
     Choices choices;
     bool serves = false; ///< the program chose its port
     bool wants_groups = false;
-    bool has_traffic = false;
+    Counts early;           ///< until it has a slot
     uint32_t exposures = 0; ///< how often another process was given it
     uint32_t path_misses = 0;
     uint32_t kernel_sends_ahead = 0;  ///< that a fast send might overtake
     std::string refusal;              ///< why it stays with the kernel for good
     std::vector<const char*> remarks; ///< that the keeper has heard
-
-    static inline Counts uncounted;
 };
 
 } // namespace wirelat::preload

@@ -66,12 +66,9 @@ void Stack::prepare_for_sleeper(Socket& socket)
 
 void Stack::note_kernel_receives(Socket& socket, uint32_t count)
 {
-    socket.has_traffic = socket.has_traffic || count != 0;
-
-    // A socket that was not bound when its reader fell asleep has no slot yet.
+    socket.counts->kernel_received += count;
     if (!socket.is_closed() && socket.slot == no_slot)
         examine(socket);
-    socket.counts->kernel_received += count;
     if (socket.door) {
         socket.door->note_kernel_reads(count);
         thread.note_traffic();
@@ -86,10 +83,9 @@ void Stack::note_kernel_sends(Socket& socket, uint32_t count)
     // The first send binds it, even one that fails.
     if (socket.traits.local.port == 0)
         socket.has_stale_traits = socket.needs_ruling = true;
-    socket.has_traffic = true;
+    socket.counts->kernel_sent += count;
     examine(socket);
     socket.kernel_sends_ahead += count;
-    socket.counts->kernel_sent += count;
     if (!socket.door)
         return;
 

@@ -171,6 +171,8 @@ private:
     [[nodiscard]] uint32_t door_flags(const Socket& socket) const;
     void audit();
 
+    [[nodiscard]] bool is_too_early_for(const Socket& socket) const;
+    void close_account(Socket& socket);
     void reexamine(Socket& socket);
     KeeperLink::Answer ask_for_ruling(Socket& socket);
     void open_lane(const KeeperLink::Answer& lease);
@@ -196,6 +198,7 @@ private:
     pid_t pid_;
     struct stat standard_error_ = {};
     int spawning_ = 0;
+    uint64_t brief_sockets_ = 0;
     bool has_children_ = false;
     bool is_opening_lane_ = false;
     bool has_said_farewell_ = false;

@@ -234,6 +234,7 @@ void Keeper::tick()
 {
     next_tick_ = now() + tick_interval;
     check_program_loaded();
+    note_brief_sockets();
 
     if (!options_.ignores_firewall) {
         now_.firewall.read_legacy_tables();
@@ -252,11 +253,26 @@ void Keeper::check_program_loaded()
                     "static, 32-bit or set-user-ID");
 }
 
+bool Keeper::note_brief_sockets()
+{
+    const preload::Counts& brief = bulletin_->brief;
+    if (!has_brief_sockets_ &&
+        preload::load(brief.kernel_sent) + preload::load(brief.kernel_received) != 0) {
+        has_brief_sockets_ = true;
+        Ledger::say(fmt::format("the program opens many short-lived sockets, so the kernel carries "
+                                "each new one's first {} datagrams",
+                                preload::few_datagrams));
+    }
+    return has_brief_sockets_;
+}
+
 void Keeper::finish()
 {
     check_program_loaded();
     for (const Client& client : clients_)
         admissions_.forget_all(client);
+    if (note_brief_sockets())
+        ledger_.close({.name = "short-lived sockets", .counts = bulletin_->brief});
     if (ledger_.is_empty())
         Ledger::say("the program used no UDP socket through libc, so nothing was accelerated");
     else if (options_.prints_counts)

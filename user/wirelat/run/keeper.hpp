@@ -33,6 +33,7 @@ private:
     [[nodiscard]] bool has_ended() const;
     void tick();
     void check_program_loaded();
+    bool note_brief_sockets();
     void finish();
 
     // requests.cpp: what the library asks.
@@ -62,6 +63,7 @@ private:
     std::list<Client> clients_;
     std::map<pid_t, Descriptor> members_;
     bool has_heard_program_ = false;
+    bool has_brief_sockets_ = false;
 
     /// Before the site, as it keeps other keepers off the NIC.
     Descriptor listener_;

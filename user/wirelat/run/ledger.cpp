@@ -61,8 +61,10 @@ void Ledger::close(const Account& account)
             return known.name == wanted.name && known.process == wanted.process;
         });
     };
-    const Account& like =
-        find(account) != accounts_.end() || accounts_.size() < most_accounts ? account : others;
+    const Account& like = account.process.empty() || find(account) != accounts_.end() ||
+                                  accounts_.size() < most_accounts
+                              ? account
+                              : others;
     if (find(like) == accounts_.end())
         accounts_.push_back({.name = like.name, .process = like.process});
 
