@@ -59,7 +59,9 @@ struct wl_board {
 	__u32 knocks; /* rises after any door's passed, queued or errors */
 	__u32 limit; /* for taken: the room in the RX rings */
 	__u32 ifindex; /* of the interface as the kernel's sockets know it */
+
 	__u32 taken __attribute__((aligned(WL_CACHE_LINE)));
+
 	struct wl_door doors[WL_MAX_DOORS];
 };
 

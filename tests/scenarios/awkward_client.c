@@ -75,7 +75,7 @@ static int answered_after_timeout(void)
         ualarm(ASLEEP_BY, 0);
         (void)!read(stormy, &unused, sizeof unused);
     }
-    for (long number = 0; number < THREADS * EXCHANGES; number++)
+    for (long number = 0; number < (long)THREADS * EXCHANGES; number++)
         answered += exchange(stormy, number);
     close(stormy);
     return answered;

@@ -5,6 +5,7 @@ cpython_udp_cases.py IPV4_ADDRESS IPV6_ADDRESS
 
 import importlib
 import json
+import select
 import socket
 import sys
 import unittest
@@ -20,6 +21,8 @@ def bind_and_greet(self, address):
     if self.type == socket.SOCK_DGRAM:
         self.sendto(b"first", self.getsockname())
         assert self.recv(10) == b"first"
+        # The fast path opens when a call finds the kernel's queue empty.
+        select.select([self], [], [], 0)
 
 
 def main():

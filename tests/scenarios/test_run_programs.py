@@ -94,7 +94,7 @@ def socat_echoes(lab, launch, listener):
     ("listener", "least_share"),
     [
         (f"UDP4-LISTEN:{PORT}", 0.7),
-        # The child gets the socket, while the parent's next one keeps the NIC's queues.
+        # This may be over before the keeper has seen that the parent closed its copy.
         (f"UDP6-LISTEN:{PORT},fork,reuseaddr", None),
         # Each datagram is read by a new child while the parent holds the socket too.
         (f"UDP4-RECVFROM:{PORT},fork", None),
@@ -109,6 +109,20 @@ def test_socat_as_a_server(lab, fast, listener, least_share):
     for direction in ("sent", "received"):
         assert counts["fast"][direction] + counts["kernel"][direction] == 40
         assert least_share is None or fast_share(counts, direction) > least_share
+
+
+def test_the_child_of_a_forking_socat_is_accelerated(lab, fast):
+    listener = f"UDP4-LISTEN:{PORT},fork,reuseaddr"
+    server = lab.b.start(*fast(lab.b), "socat", "-T", 1, listener, "PIPE")
+    wait_for_port(lab.b)
+    client = lab.a.open_socket()
+
+    def is_child_accelerated():
+        client.sendto(b"hello", (lab.b.address, PORT))
+        assert client.recv(10) == b"hello"
+        return f"{lab.b.address}:{PORT} of socat is accelerated" in server.stderr
+
+    wait_until(is_child_accelerated, "the child's socket", 10)
 
 
 def test_socat_as_a_client(lab, fast, tmp_path):

@@ -114,7 +114,7 @@ struct Bulletin {
     uint32_t generation; ///< rises after any slot's must_ask_again is set
     uint32_t sole_ipv4;  ///< the interface's IPv4 address if it has just one, or 0
     Nanos spin_time;
-    alignas(WL_CACHE_LINE) Counts brief; ///< of sockets that closed without a slot
+    Counts brief; ///< of sockets that closed without a slot
     std::array<Slot, WL_MAX_DOORS> slots;
     PathTable paths;
 };

@@ -75,16 +75,16 @@ void on_signal(int number, siginfo_t* info, void* context)
         const Locked lock;
         sleep->suspend();
     }
-    auto* plain_sleep = std::exchange(thread.plain_sleep, nullptr);
-    if (plain_sleep != nullptr)
-        --*plain_sleep;
+    const int plain_sleep = std::exchange(thread.plain_sleep, -1);
+    if (plain_sleep >= 0)
+        plain_sleepers(plain_sleep)--;
 
     // As the kernel does, pass all three arguments to either kind of handler.
     wanted[number].handler.load()(number, info, context);
 
     thread.plain_sleep = plain_sleep;
-    if (plain_sleep != nullptr)
-        ++*plain_sleep;
+    if (plain_sleep >= 0)
+        plain_sleepers(plain_sleep)++;
     if (sleep != nullptr) {
         const Locked lock;
         sleep->resume();

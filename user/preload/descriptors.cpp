@@ -15,7 +15,7 @@ void Stack::enter(int fd, Entry entry)
 
     if (entry.socket) {
         entry.socket->fds.push_back(fd);
-        kinds.at(fd) = Kind::socket;
+        kind_at(fd) = Kind::socket;
     } else {
         entry.set->fds.push_back(fd);
         mark_kind(*entry.set);
@@ -26,7 +26,7 @@ void Stack::enter(int fd, Entry entry)
 void Stack::mark_kind(const EpollSet& set)
 {
     for (const int fd : set.fds)
-        kinds.at(fd) = set.sockets.empty() ? Kind::plain_epoll : Kind::epoll;
+        kind_at(fd) = set.sockets.empty() ? Kind::plain_epoll : Kind::epoll;
     note_change();
 }
 
@@ -71,7 +71,7 @@ void Stack::forget(int fd)
     if (!socket_at(fd) && !set_at(fd))
         return;
     const Entry entry = std::exchange(entries_[fd], {});
-    kinds.at(fd) = Kind::ordinary;
+    kind_at(fd) = Kind::ordinary;
     note_change();
 
     if (entry.socket) {

@@ -137,7 +137,7 @@ private:
     {
         if (Lane* lane = stack->lane())
             for (Socket* socket : lane->ready())
-                for (Watch& watch : socket->watches)
+                for (Watch& watch : socket->watches) // NOLINT(misc-const-correctness)
                     if (watch.set == set_.get() && (watch.interest.events & readable) != 0)
                         visit(*socket, watch);
     }
@@ -151,22 +151,14 @@ private:
 /// Counts a thread that sleeps on a set with no socket, as another thread may add one.
 class PlainSleep {
 public:
-    explicit PlainSleep(int fd) : count_(plain_sleepers[fd])
+    explicit PlainSleep(int fd)
     {
-        count_++;
-        thread.plain_sleep = &count_;
+        plain_sleepers(fd)++;
+        thread.plain_sleep = fd;
     }
 
     PlainSleep(const PlainSleep&) = delete;
-
-    ~PlainSleep()
-    {
-        thread.plain_sleep = nullptr;
-        count_--;
-    }
-
-private:
-    std::atomic<uint16_t>& count_;
+    ~PlainSleep() { plain_sleepers(std::exchange(thread.plain_sleep, -1))--; }
 };
 
 template <typename ByKernel>
@@ -177,7 +169,7 @@ template <typename ByKernel>
         return by_kernel();
     if (kind_of(fd) == Kind::plain_epoll) {
         const PlainSleep sleep(fd);
-        if (kinds[fd] == Kind::plain_epoll)
+        if (kind_at(fd) == Kind::plain_epoll)
             return by_kernel();
     }
     EpollList list(fd, {events, static_cast<size_t>(room)});

@@ -39,14 +39,14 @@ Descriptor hide(Descriptor low)
     if (!high || std::cmp_greater_equal(high.get(), most_descriptors))
         return {};
     hidden().insert(high.get());
-    kinds.at(high.get()) = Kind::hidden;
+    kind_at(high.get()) = Kind::hidden;
     return high;
 }
 
 void unhide(int fd)
 {
     hidden().erase(fd);
-    kinds.at(fd) = Kind::ordinary;
+    kind_at(fd) = Kind::ordinary;
 }
 
 const std::set<int>& hidden_descriptors()

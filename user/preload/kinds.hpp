@@ -21,15 +21,24 @@ enum class Kind : uint8_t {
 /// The kernel's default for fs.nr_open. Higher descriptors are ordinary.
 constexpr unsigned most_descriptors = 1 << 20;
 
-inline constinit std::array<std::atomic<Kind>, most_descriptors> kinds{};
+inline std::atomic_ref<Kind> kind_at(size_t fd)
+{
+    static std::array<Kind, most_descriptors> kinds;
+    return std::atomic_ref(kinds[fd]);
+}
 
 /// Threads that went to sleep on a plain_epoll, which a socket may join meanwhile.
-inline constinit std::array<std::atomic<uint16_t>, most_descriptors> plain_sleepers{};
+inline std::atomic_ref<uint16_t> plain_sleepers(size_t fd)
+{
+    static std::array<uint16_t, most_descriptors> counts;
+    return std::atomic_ref(counts[fd]);
+}
 
 inline Kind kind_of(int fd)
 {
-    return static_cast<unsigned>(fd) < most_descriptors ? kinds[fd].load(std::memory_order_relaxed)
-                                                        : Kind::ordinary;
+    return static_cast<unsigned>(fd) < most_descriptors
+               ? kind_at(fd).load(std::memory_order_relaxed)
+               : Kind::ordinary;
 }
 
 /// Whether the program, and not the library, is calling on a descriptor of this kind.

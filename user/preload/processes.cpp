@@ -86,7 +86,7 @@ void Stack::after_fork_in_child()
     for (size_t fd = 0; fd < entries_.size(); fd++) {
         if (entries_[fd].set) {
             entries_[fd].set->sleepers = 0;
-            plain_sleepers.at(fd) = 0;
+            plain_sleepers(fd) = 0;
         }
     }
 }

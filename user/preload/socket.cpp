@@ -20,7 +20,7 @@ bool Socket::has_sleepers() const
 {
     const auto is_slept_on = [](const Watch& watch) {
         return watch.set->sleepers > 0 ||
-               std::ranges::any_of(watch.set->fds, [](int fd) { return plain_sleepers[fd] != 0; });
+               std::ranges::any_of(watch.set->fds, [](int fd) { return plain_sleepers(fd) != 0; });
     };
     return sleepers > 0 || std::ranges::any_of(watches, is_slept_on);
 }

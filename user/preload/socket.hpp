@@ -75,8 +75,9 @@ struct Socket {
     /// Whether an error, as from ICMP, waits in the kernel socket. It needs a door.
     bool has_error()
     {
-        return is_wary() && door->has_error([] { return now(); },
-                                            [&] { return (poll_kernel() & POLLERR) != 0; });
+        return door && is_wary() &&
+               door->has_error([] { return now(); },
+                               [&] { return (poll_kernel() & POLLERR) != 0; });
     }
 
     [[nodiscard]] bool is_wary() const { return traits.hears_errors && door && door->is_wary(); }

@@ -23,7 +23,7 @@ struct Thread {
 
     // Where it is counted as waiting in the kernel.
     Sleep* sleep = nullptr;
-    std::atomic<uint16_t>* plain_sleep = nullptr;
+    int plain_sleep = -1; ///< an epoll descriptor
 
     // Sets of signals, a bit each.
     std::atomic<uint64_t> held_back = 0; ///< they came while it was inside

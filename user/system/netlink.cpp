@@ -133,9 +133,10 @@ int NetlinkRequest::send(const Reader& read)
 NetlinkNews::NetlinkNews(int protocol, std::initializer_list<unsigned> groups)
     : socket_(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol))
 {
-    if (!socket_ && errno == EPROTONOSUPPORT)
+    if (fd() < 0) {
+        check(errno == EPROTONOSUPPORT ? 0 : -1, "open a netlink socket");
         return;
-    check(socket_.get(), "open a netlink socket");
+    }
     const sockaddr_nl any{.nl_family = AF_NETLINK};
     check(bind(fd(), reinterpret_cast<const sockaddr*>(&any), sizeof any), "bind a netlink socket");
     for (const unsigned group : groups)

@@ -100,12 +100,14 @@ uint32_t namespace_id(const std::string& path)
 std::vector<pid_t> list_processes()
 {
     std::vector<pid_t> pids;
-    for_each_entry("/proc", [&](const std::filesystem::path& process) {
+    const auto error = for_each_entry("/proc", [&](const std::filesystem::path& process) {
         const std::string name = process.filename();
         pid_t pid = 0;
         if (std::from_chars(name.data(), name.data() + name.size(), pid).ec == std::errc{})
             pids.push_back(pid);
     });
+    if (error)
+        throw Error(error.value(), "cannot list /proc: {}; mount it", error.message());
     return pids;
 }
 

@@ -16,8 +16,6 @@
 namespace wirelat {
 namespace {
 
-using preload::Ask;
-
 constexpr Nanos tick_interval = second;
 
 Descriptor listen_for(const PortPlan& plan)

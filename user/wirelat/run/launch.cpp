@@ -103,6 +103,8 @@ Descriptor detach(const Descriptor& launcher)
     dup2(launcher.get(), first_free);
     closefrom(first_free + 1);
     const int nothing = open("/dev/null", O_RDWR);
+    if (nothing < 0)
+        _exit(1);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
     if (fcntl(STDERR_FILENO, F_GETFD) < 0)

@@ -23,8 +23,8 @@ bool is_this_host(const Address& address)
 template <typename Name>
 bool send_raw(const Descriptor& socket, std::span<const uint8_t> packet, const Name& name)
 {
-    return sendto(socket.get(), packet.data(), packet.size(), 0,
-                  reinterpret_cast<const sockaddr*>(&name), sizeof name) >= 0;
+    return socket.get() >= 0 && sendto(socket.get(), packet.data(), packet.size(), 0,
+                                       reinterpret_cast<const sockaddr*>(&name), sizeof name) >= 0;
 }
 
 } // namespace
