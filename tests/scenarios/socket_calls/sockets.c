@@ -178,8 +178,12 @@ void close_socket(void)
     struct held* held = any_socket();
     const struct held closed = *held;
     const struct place place = local_place(closed.fd);
+    const unsigned way = below(6);
+    // stdio takes the socket off the fast path, and a duplicate may live on.
+    if (way == 1)
+        prime(held);
     *held = sockets[--socket_count];
-    switch (below(6)) {
+    switch (way) {
     case 0:
         CALL(close_range(closed.fd, closed.fd, 0));
         break;
