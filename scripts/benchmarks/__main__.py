@@ -5,7 +5,17 @@ from __future__ import annotations
 import argparse
 
 import jobs
-from benchmarks import doctor, driver, preload, round_trips, scaling, serving, throughput, tracing
+from benchmarks import (
+    accuracy,
+    doctor,
+    driver,
+    preload,
+    round_trips,
+    scaling,
+    serving,
+    throughput,
+    tracing,
+)
 from testbed import open_testbed
 
 BENCHMARKS = {
@@ -16,6 +26,7 @@ BENCHMARKS = {
     "tracing": tracing.run,
     "serving": serving.run,
     "scaling": scaling.run,
+    "accuracy": accuracy.run,
     "doctor": doctor.run,
     "driver": driver.run,
 }

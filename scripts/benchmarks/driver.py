@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
+import time
+from statistics import median
 
 from testbed import BUILD, ROOT, Testbed
 from testbed import run as run_command
+
+VM = ROOT / "scripts/vm"
 
 # NIC a stays on our driver, as the same peer for both. One queue, since e1000e has only one.
 # Neighbours are fixed, since one that awaits confirmation takes the stack's slow path.
@@ -29,21 +33,30 @@ measure generic
 """
 
 
-def compare(*lab_options: str) -> None:
+def count_once(*lab_options: str) -> list[dict[str, float]]:
+    """Ours, and then e1000e's."""
     load = BUILD / "benchmarks/driver-load"
-    guest = (str(ROOT / "scripts/vm"), "--count-instructions", *lab_options, "--")
+    guest = (VM, "--count-instructions", *lab_options, "--")
     done = run_command(*guest, "sh", "-ec", GUEST, load, timeout=900)
-    ours, theirs = map(json.loads, done.stdout.splitlines())
-    print("Instructions a packet (emulated; e1000e has copy mode and generic XDP)")
+    return list(map(json.loads, done.stdout.splitlines()))
+
+
+def compare(runs: int, *lab_options: str) -> None:
+    counts = [count_once(*lab_options) for _ in range(runs)]
+    print(f"Instructions a packet (emulated; e1000e has copy mode and generic XDP), {runs} runs")
     print(f"  {'':<34}{'wirelat':>9}{'e1000e':>9}{'ratio':>9}")
-    for name, count in ours.items():
-        print(f"  {name:<34}{count:>9.0f}{theirs[name]:>9.0f}{theirs[name] / count:>9.2f}")
+    for name in counts[0][0]:
+        ours, theirs = (median(each[driver][name] for each in counts) for driver in (0, 1))
+        print(f"  {name:<34}{ours:>9.0f}{theirs:>9.0f}{theirs / ours:>9.2f}")
 
 
-def run(_lab: Testbed, _rounds: int) -> None:
-    """Counting needs neither the veth pair nor rounds."""
-    compare()
+def run(_lab: Testbed, rounds: int) -> None:
+    """Counts scatter little, so three runs are enough."""
+    compare(min(rounds, 3))
+    began = time.monotonic()
+    run_command(VM, "--", "true")
+    print(f"scripts/vm -- true: {time.monotonic() - began:.1f} s")
 
 
 if __name__ == "__main__":
-    compare(*sys.argv[1:])
+    compare(1, *sys.argv[1:])

@@ -51,6 +51,17 @@ def test_sockperf_is_accelerated_and_explained(lab, tmp_path):
     assert all(report["segments_ns"][name]["p50"] > 0 for name in ("app", "kernel", "fabric"))
 
 
+def test_the_live_view_shows_an_accelerated_socket(lab):
+    puppet, peer = start_fast(lab)
+    view = lab.b.start("latency-breakdown", "--netns", lab.b.netns, "--port", PORT)
+
+    def is_shown():
+        assert puppet.echo(peer, 50) == (0, 0)
+        return "python3" in view.stdout
+
+    wait_until(is_shown, "the flow", 20)
+
+
 @pytest.mark.everywhere
 @pytest.mark.parametrize("attached_by_user", [False, True])
 def test_after_kill_9_a_plain_socket_receives_at_once(lab, attached_by_user):
