@@ -28,7 +28,11 @@ scrape_configs: [{{job_name: wirelat, static_configs: [{{targets: {targets}}}]}}
 
 @pytest.fixture(scope="module")
 def tools():
-    return unpacked("prometheus") / "usr/bin"
+    folder = unpacked("prometheus") / "usr/bin"
+    if not (folder / "promtool").exists():
+        # Debian 13 packages it apart.
+        (folder / "promtool").symlink_to(unpacked("promtool") / "usr/bin/promtool")
+    return folder
 
 
 def values(text, name, **labels):
