@@ -19,6 +19,8 @@ METRICS_PORT = 9747
 EVERY_MESSAGE = ("--sample", 1)
 CLIENT_CPU = min(os.sched_getaffinity(0))
 SERVER_CPU = max(os.sched_getaffinity(0))
+# By default a thread that shares its CPU sleeps, and then the kernel carries its datagrams.
+ALWAYS_SPIN = ("--spin", "200ms")
 SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
 
 

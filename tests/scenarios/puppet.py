@@ -36,14 +36,14 @@ for line in sys.stdin:
 
 
 class Puppet:
-    def __init__(self, host, *options, launcher=None):
+    def __init__(self, host, *options, launcher=None, spin="5s"):
         if not IN_VM:
             # Its becoming usable is a change of routes, after which the kernel takes a datagram.
             host.run("ip", "-6", "address", "flush", "dev", host.interface, "scope", "link")
         folder = Path(host.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._counts = folder / "counts.json"
         self._notes = folder / "notes"
-        words = accelerated(host, self._counts, *options)
+        words = accelerated(host, self._counts, *options, *(("--spin", spin) if spin else ()))
         words[0] = launcher or words[0]
         enter = ("setpriv", "--pdeathsig", "KILL", "nsenter", f"--net=/run/netns/{host.netns}")
         with self._notes.open("w") as notes:
@@ -126,9 +126,9 @@ def open_peer(lab, address=None, port=PORT):
     return peer
 
 
-def start_fast(lab, *options, address=None, before_bind=()):
+def start_fast(lab, *options, address=None, before_bind=(), spin="5s"):
     """A puppet on b whose socket `s` is on the fast path, and a peer on a."""
-    puppet = Puppet(lab.b, *options)
+    puppet = Puppet(lab.b, *options, spin=spin)
     puppet.serve("s", "AF_INET6" if address and ":" in address else "AF_INET", PORT, *before_bind)
     peer = open_peer(lab, address)
     puppet.speed_up(peer)

@@ -31,10 +31,14 @@ def keeper_of(puppet):
 def test_sockperf_is_accelerated_and_explained(lab, tmp_path):
     files = [tmp_path / "client.json", tmp_path / "server.json"]
     with jobs.recording(lab, tmp_path, *jobs.EVERY_MESSAGE) as recordings:
-        server = jobs.start_sockperf_server(lab, launcher=accelerated(lab.b, files[1], "--stats"))
+        server = jobs.start_sockperf_server(
+            lab, launcher=accelerated(lab.b, files[1], "--stats", *jobs.ALWAYS_SPIN)
+        )
         with jobs.stopping(server):
             pace = ("-t", 1, "--mps", 300 if IN_VM else 5000)
-            result = jobs.sockperf_ping(lab, *pace, launcher=accelerated(lab.a, files[0]))
+            result = jobs.sockperf_ping(
+                lab, *pace, launcher=accelerated(lab.a, files[0], *jobs.ALWAYS_SPIN)
+            )
             assert_ordinary_traffic(lab)
     assert result["lost"] == 0
     assert not has_xdp(lab.a)

@@ -13,6 +13,7 @@ from testbed import add_veth, open_testbed, wait_until
 from .checks import assert_ordinary_traffic
 from .puppet import Puppet, open_peer, start_fast
 
+IP_ADD_SOURCE_MEMBERSHIP = 39
 GROUP = "239.1.2.3"
 REUSE = "s.setsockopt(SOL_SOCKET, SO_REUSEADDR, 1)"
 
@@ -207,7 +208,11 @@ def test_multicast_is_shared_with_whoever_else_listens(lab, bound):
     membership = socket.inet_aton(GROUP) + socket.inet_aton(lab.b.address)
     puppet = Puppet(lab.b)
     puppet.do("s = socket(AF_INET, SOCK_DGRAM)", REUSE, f"s.bind({(bound, PORT)})")
-    puppet.do(f"s.setsockopt(0, IP_ADD_MEMBERSHIP, {membership})")
+    one_source = membership + socket.inet_aton(lab.a.address)
+    join = (
+        (IP_ADD_SOURCE_MEMBERSHIP, one_source) if bound else (socket.IP_ADD_MEMBERSHIP, membership)
+    )
+    puppet.do(f"s.setsockopt(0, *{join})")
     sender = lab.a.open_socket()
     sender.setsockopt(0, socket.IP_MULTICAST_IF, socket.inet_aton(lab.a.address))
 
@@ -261,7 +266,7 @@ def test_a_vlan_fragments_and_a_fork_in_zero_copy(lab):
         host.cleanup.callback(host.run, "ip", "link", "del", "v7")
         host.run("ip", "address", "add", address, "dev", "v7")
     lab.b.interface = "v7"
-    puppet, peer = start_fast(lab, "--spin", "5s", address="198.19.0.2")
+    puppet, peer = start_fast(lab, spin="5s", address="198.19.0.2")
 
     sent = [b"small", b"fragmented" * 400, b"small again"]
     for datagram in sent:

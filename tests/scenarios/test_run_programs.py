@@ -22,7 +22,11 @@ class Launcher:
         self.folder = folder
 
     def __call__(self, host):
-        return jobs.accelerated(host, self.folder / host.netns) if self.folder else []
+        return (
+            jobs.accelerated(host, self.folder / host.netns, *jobs.ALWAYS_SPIN)
+            if self.folder
+            else []
+        )
 
     def counts(self, host):
         counts = jobs.counts_of(self.folder / host.netns)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs import PORT, accelerated, counts_of, fast_share
-from testbed import BUILD, wait_until
+from jobs import ALWAYS_SPIN, PORT, SERVER_CPU, accelerated, counts_of, fast_share
+from testbed import BUILD, PYTHON, wait_until
 
-from .puppet import open_peer, start_fast
+from .puppet import Puppet, open_peer, start_fast
 
 EINTR, EAGAIN = 4, 11
-FOREVER = ("--spin", "30s")
+HOG = "import signal; signal.alarm(10)\nwhile True: pass"
 
 # Through ctypes, because Python would try again after a signal.
 WAITS = {
@@ -42,7 +42,7 @@ def wait_for_sleep(puppet):
 
 
 def test_an_idle_program_uses_no_cpu_and_wakes(lab):
-    puppet, peer = start_fast(lab, "--spin", "50ms")
+    puppet, peer = start_fast(lab, spin="50ms")
     puppet.do(*PREPARE)
     for name, wait in WAITS.items():
         puppet.speed_up(peer)
@@ -56,8 +56,28 @@ def test_an_idle_program_uses_no_cpu_and_wakes(lab):
         assert puppet("drain(s)") == ([] if name == "recv" else [b"x"])
 
 
+def test_by_default_it_sleeps_beside_a_busy_task_and_says_so(lab):
+    puppet = Puppet(lab.b, spin=None)
+    puppet.serve()
+    puppet.do(f"os.sched_setaffinity(0, [{SERVER_CPU}])")
+    lab.b.start("taskset", "-c", SERVER_CPU, PYTHON, "-c", HOG)
+    peer = open_peer(lab)
+    puppet.begin("echo(s, 10**6)")
+
+    def has_given_up():
+        time.sleep(0.001)
+        peer.send(b"x")
+        assert peer.recv(10) == b"x"
+        return "shares its CPU with a busy task" in puppet.notes
+
+    wait_until(has_given_up, "a note", 10)
+    before = puppet.kernel_counts()[0]
+    assert has_given_up()
+    assert puppet.kernel_counts()[0] > before
+
+
 def test_a_signal_ends_a_spin_as_it_would_a_sleep(lab):
-    puppet, peer = start_fast(lab, *FOREVER)
+    puppet, peer = start_fast(lab, spin="30s")
     puppet.do(*PREPARE)
     alarm = "signal.setitimer(signal.ITIMER_REAL, 0.03)"
     for wait in WAITS.values():
@@ -84,7 +104,7 @@ def test_a_signal_ends_a_spin_as_it_would_a_sleep(lab):
 
 
 def test_a_timeout_spans_the_spin_and_the_sleep(lab):
-    puppet, peer = start_fast(lab, "--spin", "150ms")
+    puppet, peer = start_fast(lab, spin="150ms")
     puppet.do(*PREPARE, "s.setsockopt(SOL_SOCKET, SO_RCVTIMEO, struct.pack('ll', 0, 200_000))")
     for wait, outcome in (
         (f"{WAITS['recv']}, ctypes.get_errno()", (-1, EAGAIN)),
@@ -111,7 +131,7 @@ def test_threads_cancellation_and_handlers_that_never_return(lab, tmp_path):
     server = threading.Thread(target=serve)
     server.start()
     client = (BUILD / "tests" / "awkward-client", lab.b.address, PORT)
-    done = lab.a.run(*accelerated(lab.a, tmp_path / "counts"), *client, timeout=30)
+    done = lab.a.run(*accelerated(lab.a, tmp_path / "counts", *ALWAYS_SPIN), *client, timeout=30)
     server.join()
     assert done.stdout == "cancelled 20, answered 4000\n"
     counts = counts_of(tmp_path / "counts")

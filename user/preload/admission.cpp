@@ -204,6 +204,13 @@ void Stack::remark(Socket& socket, const char* text)
     }
 }
 
+void Stack::report_crowding()
+{
+    if (!std::exchange(has_reported_crowding_, true))
+        keeper_.tell({.ask = Ask::remark}, "shares its CPU with a busy task, so it sleeps and the "
+                                           "kernel wakes it; give it a CPU of its own");
+}
+
 void Stack::report_lost_keeper()
 {
     // The program may have closed standard error, and opened something else there.

@@ -114,7 +114,8 @@ struct Bulletin {
     uint32_t generation; ///< rises after any slot's must_ask_again is set
     uint32_t sole_ipv4;  ///< the interface's IPv4 address if it has just one, or 0
     Nanos spin_time;
-    Counts brief; ///< of sockets that closed without a slot
+    bool insists_on_spinning; ///< even beside a busy task
+    Counts brief;             ///< of sockets that closed without a slot
     std::array<Slot, WL_MAX_DOORS> slots;
     PathTable paths;
 };

@@ -41,15 +41,43 @@ public:
         Outcome outcome = Outcome::nothing;
         while (thread.caught.load(std::memory_order_relaxed) == 0 &&
                (outcome = watch(sight, briefly)) == Outcome::nothing) {
-            // The thread that is to send may be waiting for this very CPU.
             pthread_testcancel();
-            sched_yield();
+            if (!give_way())
+                break;
         }
         return outcome != Outcome::timed_out;
     }
 
 private:
     enum class Outcome : uint8_t { nothing, look_again, timed_out };
+
+    /// The thread that is to send may be waiting for this very CPU. But a busy task would keep it
+    /// for a whole turn, where a sleeper would get it back at once. So each time that happens again
+    /// soon, the thread goes longer without spinning. False if it is to sleep now.
+    static bool give_way()
+    {
+        constexpr Nanos whole_turn = 500 * microsecond;
+        constexpr Nanos soon = 20 * millisecond;
+
+        const Nanos before = now();
+        if (before < thread.rests_until) {
+            thread.is_idle = true;
+            return false;
+        }
+
+        sched_yield();
+        const Nanos after = now();
+        if (after - before >= whole_turn && !stack->bulletin().insists_on_spinning) {
+            const bool is_again = before - thread.rests_until < soon;
+            thread.rest = is_again ? std::clamp(4 * thread.rest, millisecond, second) : 0;
+            thread.rests_until = after + thread.rest;
+            if (thread.rest == second) {
+                const Locked lock;
+                stack->report_crowding();
+            }
+        }
+        return true;
+    }
 
     /// Spins until it is time to yield.
     Outcome watch(const Sight& sight, bool briefly)

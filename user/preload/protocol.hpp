@@ -16,16 +16,16 @@ constexpr const char* keeper_variable = "WIRELAT_RUN";
 constexpr uint32_t no_slot = UINT32_MAX;
 
 enum class Ask : uint8_t {
-    hello,        ///< the tail is the secret
-    adopt,        ///< process `number` is part of the program
-    bulletin,     ///< the reply carries its file
-    examine,      ///< carries a socket; a tail is why the library would leave it to the kernel
-    remark,       ///< the tail says what of the slot's traffic goes by the kernel
-    retire,       ///< the slot's door is no longer in use
-    forget,       ///< the slot's socket has closed
-    hand_back,    ///< the tail is an IP packet for the slot's kernel socket
-    route,        ///< put `route` in the bulletin
-    xdp_socket,   ///< the reply carries one; a lease's first has the frames registered
+    hello,      ///< the tail is the secret
+    adopt,      ///< process `number` is part of the program
+    bulletin,   ///< the reply carries its file
+    examine,    ///< carries a socket; a tail is why the library would leave it to the kernel
+    remark,     ///< the tail says what of the slot's traffic, or the process's, goes by the kernel
+    retire,     ///< the slot's door is no longer in use
+    forget,     ///< the slot's socket has closed
+    hand_back,  ///< the tail is an IP packet for the slot's kernel socket
+    route,      ///< put `route` in the bulletin
+    xdp_socket, ///< the reply carries one; a lease's first has the frames registered
     queue_socket, ///< carries the bound socket of the next queue
     claim,   ///< start taking traffic; `number` is 1 in zero-copy mode; the reply carries the board
     release, ///< give the lease up; a tail is why nobody can have it

@@ -97,6 +97,8 @@ public:
     /// Tells the user, once, what of this socket's traffic goes by the kernel.
     void remark(Socket& socket, const char* text);
 
+    void report_crowding();
+
     /// Leaves the socket to the kernel for good.
     void refuse(Socket& socket, std::string reason);
 
@@ -202,6 +204,7 @@ private:
     bool has_children_ = false;
     bool is_opening_lane_ = false;
     bool has_said_farewell_ = false;
+    bool has_reported_crowding_ = false;
 
     /// How often each of the last few destinations has been missed.
     struct Miss {

@@ -21,6 +21,10 @@ struct Thread {
     bool is_idle = true;  ///< its waits sleep at once
     Nanos idle_since = 0; ///< when it began to spin after its last datagram; 0 if it has not
 
+    // It does not spin for long while it shares its CPU with a busy task.
+    Nanos rest = 0;
+    Nanos rests_until = 0;
+
     // Where it is counted as waiting in the kernel.
     Sleep* sleep = nullptr;
     int plain_sleep = -1; ///< an epoll descriptor

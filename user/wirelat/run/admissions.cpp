@@ -185,9 +185,10 @@ void Admissions::announce(Record& record)
 
 void Admissions::remark(const Client& client, uint32_t slot, std::string_view text)
 {
-    if (const Record* record = find(client, slot))
-        ledger_.note(std::string(text), fmt::format("{} of {} {}", record->account.name,
-                                                    record->account.process, printable(text)));
+    const Record* record = find(client, slot);
+    const std::string socket = record != nullptr ? record->account.name + " of " : "";
+    ledger_.note(std::string(text),
+                 fmt::format("{}{} {}", socket, process_name(client.pid), printable(text)));
 }
 
 void Admissions::check_twin(uint32_t slot, Record& record)

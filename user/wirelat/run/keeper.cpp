@@ -2,6 +2,7 @@
 // The keeper's loop, and which processes it serves.
 #include "user/wirelat/run/keeper.hpp"
 
+#include "user/libwirelat/spin_time.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
 #include "user/wirelat/run/holders.hpp"
@@ -60,7 +61,8 @@ Keeper::Keeper(const RunOptions& options, pid_t program, std::string secret)
       admissions_(now_, *bulletin_, ledger_, start_time_of(program)),
       paths_(bulletin_->paths, now_.interface, site_.mtu, ledger_)
 {
-    bulletin_->spin_time = options.spin_time;
+    bulletin_->spin_time = options.spin_time.value_or(spin_time_for(WIRELAT_WAIT_AUTO));
+    bulletin_->insists_on_spinning = options.spin_time.has_value();
     adopt(program);
 
     // Many drivers renegotiate the link when they take an XDP program.

@@ -4,6 +4,7 @@
 #include "user/libwirelat/frame.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/route.hpp"
+#include "user/system/socket_options.hpp"
 
 #include <linux/rtnetlink.h>
 
@@ -23,8 +24,8 @@ bool is_this_host(const Address& address)
 template <typename Name>
 bool send_raw(const Descriptor& socket, std::span<const uint8_t> packet, const Name& name)
 {
-    return socket.get() >= 0 && sendto(socket.get(), packet.data(), packet.size(), 0,
-                                       reinterpret_cast<const sockaddr*>(&name), sizeof name) >= 0;
+    return sendto(socket.get(), packet.data(), packet.size(), 0,
+                  reinterpret_cast<const sockaddr*>(&name), sizeof name) >= 0;
 }
 
 } // namespace
@@ -57,9 +58,19 @@ bool deliver_locally(const Interface& interface, const preload::Endpoint& local,
     }
 
     const Descriptor raw(socket(ipv4 ? AF_INET : AF_INET6, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_RAW));
+    if (raw.get() < 0)
+        return false;
     if (ipv4) {
         const ip_mreqn way{.imr_ifindex = static_cast<int>(interface.index)};
         setsockopt(raw.get(), IPPROTO_IP, IP_MULTICAST_IF, &way, sizeof way);
+
+        // A membership may be for one source, and the kernel goes by the socket's.
+        const sockaddr_in source{.sin_family = AF_INET, .sin_addr = {datagram.source.word[3]}};
+        if (is_multicast(destination)) {
+            set_option(raw.get(), IPPROTO_IP, IP_TRANSPARENT, 1, "send from another address");
+            check(bind(raw.get(), reinterpret_cast<const sockaddr*>(&source), sizeof source),
+                  "send from another address");
+        }
         return send_raw(raw, ip,
                         sockaddr_in{.sin_family = AF_INET, .sin_addr = {destination.word[3]}});
     }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "user/libwirelat/spin_time.hpp"
+#include "user/system/clock.hpp"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace wirelat {
 struct RunOptions {
     std::string interface; ///< empty for the only one there is
     std::string user;
-    Nanos spin_time = spin_time_for(WIRELAT_WAIT_AUTO);
+    std::optional<Nanos> spin_time;
     bool ignores_firewall = false;
     bool prints_counts = false;
     std::string json_path;
