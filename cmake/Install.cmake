@@ -10,8 +10,9 @@ set(programs afxdp-pingpong latency-breakdown latency-drill wirelat)
 install(TARGETS afxdp-pingpong latency-breakdown wirelat_program DESTINATION bin)
 install(TARGETS wirelat-preload DESTINATION lib/wirelat)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/latency-drill DESTINATION bin)
-install(DIRECTORY trace/drill DESTINATION share/wirelat
+install(DIRECTORY trace/drill DESTINATION share/wirelat/trace
         FILES_MATCHING PATTERN *.py PATTERN *.c PATTERN __pycache__ EXCLUDE)
+install(FILES bpf/packet.h DESTINATION share/wirelat/bpf) # Its probe includes this.
 
 install(TARGETS wirelat-preload DESTINATION lib/wirelat)
 

@@ -82,6 +82,12 @@ def test_the_preload_library_lies_as_it_does_in_the_build(prefix):
     assert (prefix / library.relative_to(BUILD)).exists()
 
 
+def test_the_drills_probe_has_its_headers(prefix):
+    probe = next(prefix.rglob("drill/probe.c"))
+    (header,) = re.findall(r'#include "(.*)"', probe.read_text())
+    assert '#include "' not in (probe.parents[2] / header).read_text()
+
+
 def test_the_unit_names_the_installed_program(prefix):
     unit = (prefix / "lib/systemd/system/latency-breakdown.service").read_text()
     command = shlex.split(re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1])
