@@ -14,9 +14,9 @@ add_library(trace_logic STATIC
     join/join.cpp
     join/landmarks.cpp
     join/transits.cpp
-    report/gaps_text.cpp
     serve/label_sets.cpp
     store/database.cpp
+    store/gaps_text.cpp
     store/reader.cpp
     store/rotation.cpp
     store/writer.cpp)
@@ -56,12 +56,11 @@ add_executable(latency-breakdown
     live/slow_messages.cpp
     live/watch.cpp
     main.cpp
-    report/command.cpp
-    report/report.cpp
+    report_command.cpp
     serve/metrics.cpp
     serve/serve.cpp)
 target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli wirelat_doctor
                       PkgConfig::ncursesw PkgConfig::prometheus-cpp-pull)
-wirelat_unoptimised(main.cpp report/command.cpp report/json.cpp)
+wirelat_unoptimised(main.cpp report/json.cpp)
 
 add_subdirectory(drill)

@@ -2,7 +2,7 @@
 #include "trace/collect/limits.hpp"
 #include "trace/collect/record.hpp"
 #include "trace/live/live.hpp"
-#include "trace/report/command.hpp"
+#include "trace/report_command.hpp"
 #include "trace/serve/serve.hpp"
 #include "user/cli/command_line.hpp"
 
@@ -88,6 +88,34 @@ void add_record(CLI::App& program, RecordOptions& options)
     command.callback([&] { run_record(options); });
 }
 
+void add_report(CLI::App& program, ReportOptions& options)
+{
+    CLI::App& command =
+        *program.add_subcommand("report", "Join recordings and split each round trip");
+    command
+        .add_option("files", options.files,
+                    "The clients' and the server's recordings, in any order, or one alone")
+        ->type_name("FILE")
+        ->required();
+    CLI::Option* json = command.add_flag("--json", options.json, "Print the results as JSON");
+    CLI::Option* csv =
+        command.add_flag("--csv", options.csv, "Print one row for each exchange")->excludes(json);
+    command.add_flag("--csv-messages", options.csv_messages, "Print one row for each message")
+        ->excludes(json, csv);
+    command.add_option("--html", options.html, "Also write one page with pictures")
+        ->type_name("OUT");
+    command.add_option("--perfetto", options.perfetto, "Also write a timeline for ui.perfetto.dev")
+        ->type_name("OUT");
+    command
+        .add_option("--baseline", options.baseline,
+                    "Show what changed since the run in these recordings; give it last")
+        ->type_name("FILE");
+    command.footer("Examples:\n"
+                   "  latency-breakdown report client.db server.db --html report.html\n"
+                   "  latency-breakdown report client.db server.db --baseline old/*.db");
+    command.callback([&] { run_report(options); });
+}
+
 void add_serve(CLI::App& program, ServeOptions& options)
 {
     CLI::App& command =
@@ -106,6 +134,7 @@ void add_serve(CLI::App& program, ServeOptions& options)
 struct Options {
     LiveOptions live;
     RecordOptions record;
+    ReportOptions report;
     ServeOptions serve;
 };
 
@@ -113,7 +142,7 @@ void add_commands(CLI::App& program, Options& options)
 {
     program.description("Splits TCP and UDP round trips into app, kernel and fabric time.");
     add_record(program, options.record);
-    add_report(program);
+    add_report(program, options.report);
     add_serve(program, options.serve);
     add_live(program, options.live);
     program.footer("With no subcommand, it shows this host's flows as they run.\n\n"

@@ -2,7 +2,7 @@
 #include "trace/collect/causes.hpp"
 
 #include "trace/collect/flows.hpp"
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 #include "user/measure/units.hpp"
 
 #include <fmt/core.h>

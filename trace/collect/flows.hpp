@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/collect/recent.hpp"
-#include "trace/join/rendezvous.hpp"
+#include "trace/matching/rendezvous.hpp"
 #include "trace/store/recording.hpp"
 
 namespace wirelat {

@@ -5,7 +5,7 @@
 #include "trace/collect/events.hpp"
 #include "trace/collect/governor.hpp"
 #include "trace/collect/host_faults.hpp"
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
 #include "user/measure/units.hpp"
 #include "user/system/process.hpp"

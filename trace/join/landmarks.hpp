@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "trace/join/rendezvous.hpp"
+#include "trace/matching/rendezvous.hpp"
 #include "trace/store/reader.hpp"
 
 namespace wirelat {

@@ -2,7 +2,7 @@
 #include "trace/live/screen.hpp"
 #include "trace/live/time_of_day.hpp"
 #include "trace/live/watch.hpp"
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 #include "user/measure/units.hpp"
 #include "user/system/process.hpp"
 

@@ -2,8 +2,9 @@
 #include "trace/report/analysis.hpp"
 
 #include "trace/join/join.hpp"
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
+#include "user/system/process.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -198,6 +199,8 @@ Baseline read_baseline(const std::vector<std::string>& files)
 {
     Analysis analysis(files);
     const Findings findings = analysis.run();
+    if (stop_requested())
+        throw Error(EINTR, "interrupted while reading the baseline");
     const Profile& profile = findings.subject.profile_in(findings.breakdown);
     if (profile.count == 0)
         throw Error(ENODATA, "the baseline has no message that was followed from its send to its "

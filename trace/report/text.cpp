@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "trace/report/findings.hpp"
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 #include "user/measure/distribution.hpp"
 #include "user/measure/units.hpp"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "trace/report/gaps_text.hpp"
+#include "trace/store/gaps_text.hpp"
 
 #include "user/measure/units.hpp"
 #include "user/system/text.hpp"

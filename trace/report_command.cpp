@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "trace/report/report.hpp"
+#include "trace/report_command.hpp"
 
 #include "trace/pictures/pictures.hpp"
 #include "trace/report/csv.hpp"
@@ -37,6 +37,7 @@ std::unique_ptr<OutputFile> open_output(const std::optional<std::string>& path, 
 
 void run_report(const ReportOptions& options)
 {
+    catch_stop_signals();
     const auto page = open_output(options.html, "--html");
     const auto timeline = open_output(options.perfetto, "--perfetto");
     if (std::error_code ignored;
@@ -45,7 +46,6 @@ void run_report(const ReportOptions& options)
         throw Error(EINVAL, "--html and --perfetto name the same file; give each its own");
 
     Analysis analysis(options.files);
-    catch_stop_signals();
     std::optional<Baseline> baseline;
     if (!options.baseline.empty())
         baseline = read_baseline(options.baseline);
