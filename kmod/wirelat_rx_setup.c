@@ -126,7 +126,14 @@ void wirelat_rx_start(struct wirelat_queue *q)
 	rx->next_to_use = rx->next_to_clean;
 	wirelat_hw_set_ring(rx->regs, rx->dma, size);
 
-	/* The first poll fills the ring and unmasks the vector. */
+	/* Not left to the first poll, whose thread may run long after the
+	 * receiver is enabled.
+	 */
+	local_bh_disable();
+	wirelat_rx_refill(rx);
+	local_bh_enable();
+
+	/* The first poll unmasks the vector. */
 	napi_enable(&rx->napi);
 	local_bh_disable();
 	napi_schedule(&rx->napi);

@@ -9,6 +9,7 @@ OFFSETS = {
     "EITR0": 0x00E8,
     "EITR1": 0x00EC,
     "RDLEN0": 0x2808,
+    "RDT0": 0x2818,
     "TCTL": 0x0400,
     "TXDCTL0": 0x3828,
     "TXDCTL1": 0x3928,

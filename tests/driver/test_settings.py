@@ -1,11 +1,12 @@
 """ethtool's settings, and the other knobs that a latency engineer compares."""
 
+import os
 import re
 import time
 
 import pytest
 
-from testbed import wait_until
+from testbed import run, wait_until
 
 from .frames import Request, frame, mixed_frames
 from .nic import Nic
@@ -94,6 +95,28 @@ def test_threaded_napi_with_deferred_interrupts(a: Nic, b: Nic) -> None:
     b.defer_interrupts(polls=2, seconds=0.0005)
     assert_tcp(a, b)
     assert_echo(a, b)
+
+
+def test_a_restart_fills_the_ring_without_waiting_for_the_napi_thread(a: Nic, b: Nic) -> None:
+    b.host.cleanup.callback(b.attribute, "threaded", 0)
+    b.attribute("threaded", 1)
+    # This process keeps the first queue's thread off its CPU. Were that ring left empty beside a
+    # full one, QEMU would deliver the second frame before the first.
+    threads = [line.split() for line in run("pgrep", "-l", "^napi/").stdout.splitlines()]
+    first = int(min(threads, key=lambda thread: thread[1])[0])
+    os.sched_setaffinity(first, {0})
+    os.sched_setscheduler(first, os.SCHED_IDLE, os.sched_param(0))
+    b.host.cleanup.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {0})
+    b.host.cleanup.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+
+    xsk = b.open_xsk()
+    posted = read_register(b.slot, "RDT0")
+    frames = mixed_frames(Request.SOCKET, 30)
+    a.send(*frames)
+    assert xsk.receive(len(frames)) == frames
+    assert posted >= len(frames)
 
 
 def test_forced_and_advertised_speeds(a: Nic, b: Nic) -> None:
