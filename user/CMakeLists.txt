@@ -12,6 +12,7 @@ add_library(wirelat_system STATIC
 target_link_libraries(wirelat_system PUBLIC fmt::fmt PRIVATE PkgConfig::libmnl)
 
 add_library(wirelat_measure STATIC
+    measure/columns.cpp
     measure/confidence.cpp
     measure/cpu_list.cpp
     measure/distribution.cpp

@@ -69,7 +69,7 @@ def test_the_screen(lab, tmp_path):
     with traffic(lab):
         terminal = Terminal(lab, tmp_path, "latency-breakdown", *both, "-t", 60)
         waiting = (
-            rf"socket-echo +{lab.b.netns} tcp :{PORT} +in +\d+ +[\d.]+ ms +[\d.]+ ms +s*r{{8}}"
+            rf"socket-echo +{lab.b.netns} tcp :{PORT} +in +[\d.]+ +[\d.]+ ms +[\d.]+ ms +s*r{{8}}"
         )
         screen = terminal.shows(rf"by p50.*STAGES\n[^\n]*{waiting}", after="s")
         assert re.search(

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "trace/live/layout.hpp"
 
+#include "user/measure/columns.hpp"
 #include "user/measure/units.hpp"
+#include "user/system/text.hpp"
 
 #include <fmt/core.h>
 
@@ -29,35 +31,9 @@ std::string one_word(const std::string& name)
     return word.empty() ? "-" : word;
 }
 
-std::string format_rate(double rate)
+std::string rate_text(double per_second)
 {
-    if (rate >= 999'999)
-        return fmt::format("{:.2f}M", rate / 1e6);
-    return rate < 10 ? fmt::format("{:.1f}", rate) : format_count(std::llround(rate));
-}
-
-/// In exactly `width` columns. If it is too long, it keeps its end or its start.
-std::string fit(std::string_view text, size_t width, bool keep_end = false)
-{
-    const auto is_continuation = [](char byte) { return (byte & 0xc0) == 0x80; };
-    const auto padded = [&](std::string_view part) { return fmt::format("{:<{}}", part, width); };
-
-    // fmt pads by display width, so the text fits if one more column would add to it.
-    const auto fits = [&](std::string_view part, size_t room) {
-        return fmt::format("{:<{}}", part, room + 1).size() > part.size();
-    };
-    if (fits(text, width))
-        return padded(text);
-    while (!fits(text, width - 1) || (keep_end && !text.empty() && is_continuation(text[0]))) {
-        if (keep_end) {
-            text.remove_prefix(1);
-            continue;
-        }
-        while (is_continuation(text.back()))
-            text.remove_suffix(1);
-        text.remove_suffix(1);
-    }
-    return padded(keep_end ? "~" + std::string(text) : std::string(text) + "~");
+    return std::string(trim(format_rate(per_second, "")));
 }
 
 struct Widths {
@@ -76,8 +52,8 @@ Widths share_out(std::span<const FlowRow> rows, size_t width)
     constexpr size_t narrowest = 10;
     Widths widths;
     for (const FlowRow& row : rows) {
-        widths.process = std::max(widths.process, row.name.process.size());
-        widths.container = std::max(widths.container, row.name.container.size());
+        widths.process = std::max(widths.process, display_width(row.name.process));
+        widths.container = std::max(widths.container, display_width(row.name.container));
         widths.endpoint = std::max(widths.endpoint, row.name.endpoint().size());
     }
     const auto taken = [&] {
@@ -161,7 +137,7 @@ std::vector<Line> lay_out_table(std::span<const FlowRow> rows, size_t first, siz
                              std::string_view endpoint, const auto&... figures) {
         return fmt::format("{:>7} {} {} {} {:<3} {:>7} {:>7} {:>7}  ", pid,
                            fit(process, widths.process), fit(container, widths.container),
-                           fit(endpoint, widths.endpoint, true), figures...);
+                           fit(endpoint, widths.endpoint, Keep::end), figures...);
     };
 
     std::vector<Line> lines{
@@ -173,7 +149,7 @@ std::vector<Line> lay_out_table(std::span<const FlowRow> rows, size_t first, siz
         const FlowName& name = row.name;
         Line& line = lines.emplace_back();
         line.push_back({columns(name.pid, name.process, name.container, name.endpoint(),
-                                name.sent ? "out" : "in", format_rate(row.rate),
+                                name.sent ? "out" : "in", rate_text(row.rate),
                                 format_duration(row.p50), format_duration(row.p99)),
                         index == selected ? Style::selected : Style::plain});
         const auto lengths = row.shares(widths.bar);
@@ -223,7 +199,7 @@ std::vector<Line> lay_out_histograms(std::span<const FlowRow* const> rows, size_
     for (const FlowRow* row : rows) {
         const bool sent = row->name.sent;
         const std::string title =
-            fmt::format("{}, {} a second", sent ? "out" : "in", format_rate(row->rate));
+            fmt::format("{}, {} a second", sent ? "out" : "in", rate_text(row->rate));
         lines.emplace_back();
         lines.push_back({{figures(title, "P50", "P99", "P99.9") + axis, Style::heading}});
         const auto add = [&](std::string_view what, const Buckets& buckets) {

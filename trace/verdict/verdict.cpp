@@ -44,14 +44,15 @@ std::string hint_for(size_t stage, const Evidence& evidence)
     return step.sends ? send_hints[index] : receive_hints[index];
 }
 
-std::string percent(double share)
+/// A sentence has no use for more than one digit.
+std::string roughly(double share)
 {
-    return fmt::format("{:.{}f}%", 100 * share, share < 0.0095 && share > 0 ? 1 : 0);
+    return format_percent(share, 1);
 }
 
-std::string percent(Nanos part, Nanos whole)
+std::string share_of(Nanos part, Nanos whole)
 {
-    return percent(
+    return roughly(
         std::min(static_cast<double>(part) / static_cast<double>(std::max<Nanos>(whole, 1)), 1.0));
 }
 
@@ -67,9 +68,9 @@ std::string where(RoundTrip times, View view)
     const size_t next = largest_stage(times);
 
     std::string text =
-        fmt::format("{} is in {}", percent(largest, whole), stage_phrase(first, view));
+        fmt::format("{} is in {}", share_of(largest, whole), stage_phrase(first, view));
     if (3 * times.in_stage[next] >= largest && largest != 0)
-        text += fmt::format(" and {} in {}", percent(times.in_stage[next], whole),
+        text += fmt::format(" and {} in {}", share_of(times.in_stage[next], whole),
                             stage_phrase(next, view));
     return text;
 }
@@ -84,7 +85,7 @@ std::string median_text(const Profile& profile, const RoundTrip& usual, const No
     for (const size_t segment : order) {
         const bool has_peer = view == View::client && Segment(segment) == Segment::fabric;
         if (times[segment] * 1000 >= usual.total())
-            shares.push_back(fmt::format("{} {}", percent(times[segment], usual.total()),
+            shares.push_back(fmt::format("{} {}", share_of(times[segment], usual.total()),
                                          has_peer ? "fabric and peer" : segment_names[segment]));
     }
     const size_t stage = largest_stage(usual);
@@ -106,7 +107,7 @@ std::string tail_text(const Profile& profile, const RoundTrip& usual, const Noun
     if (!has_enough(share))
         return fmt::format("There are too few {} to judge the tail.", noun.many);
 
-    std::string text = fmt::format("The slowest {} take {} to {}", percent(share),
+    std::string text = fmt::format("The slowest {} take {} to {}", roughly(share),
                                    format_duration(profile.total.quantile(1 - share)),
                                    format_duration(profile.total.max()));
     const RoundTrip extra = profile.mean_between(1 - share, 1) - usual;
@@ -133,8 +134,8 @@ std::string peaks_text(const TwoPeaks& peaks, const Noun& noun, View view)
         traits.emplace_back(separator.slower_ones);
     return fmt::format(
         "There are two peaks: {} of the {} lie around {}, and {} around {}. Of the gap, {}. {}",
-        percent(peaks.faster.share), noun.many, format_duration(peaks.faster.time),
-        percent(peaks.slower.share), format_duration(peaks.slower.time), where(peaks.extra, view),
+        roughly(peaks.faster.share), noun.many, format_duration(peaks.faster.time),
+        roughly(peaks.slower.share), format_duration(peaks.slower.time), where(peaks.extra, view),
         traits.empty() ? "Nothing else in the recordings tells them apart."
                        : fmt::format("The slower ones {}.", fmt::join(traits, ", and ")));
 }
@@ -147,11 +148,11 @@ std::string charge_text(const Charge& charge, const Noun& noun)
         role_names[static_cast<size_t>(host.value_or(Role::server))],
         bracketed(charge.has_other_culprits && !culprit.empty() ? "mostly " + culprit : culprit));
 
-    std::string harm = fmt::format("That costs {} of the messages", percent(charge.share));
+    std::string harm = fmt::format("That costs {} of the messages", roughly(charge.share));
     if (charge.harm == Harm::median)
         harm = "That makes up most of the median";
     if (charge.harm == Harm::tail)
-        harm = fmt::format("That delays {} of the {}, by {} on average", percent(charge.share),
+        harm = fmt::format("That delays {} of the {}, by {} on average", roughly(charge.share),
                            noun.many, format_duration(charge.delay));
     return fmt::format("{}. {}.", statement, harm);
 }

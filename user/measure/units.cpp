@@ -269,6 +269,18 @@ std::string format_duration(Nanos duration)
     return fmt::format("{} {}", three_digits(value), unit);
 }
 
+std::string format_percent(double share, int digits)
+{
+    const double percent = 100 * share;
+    const int magnitude =
+        std::isnormal(percent) ? static_cast<int>(std::floor(std::log10(std::abs(percent)))) : 0;
+    std::string text = fmt::format("{:#.{}f}", percent, std::max(digits - 1 - magnitude, 0));
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.ends_with('.'))
+        text.pop_back();
+    return text + '%';
+}
+
 std::string format_count(uint64_t count)
 {
     std::string digits = std::to_string(count);

@@ -37,6 +37,9 @@ std::string format_rate(double per_second, std::string_view unit);
 /// Three significant digits and a unit: "812 ns", "2.31 µs".
 std::string format_duration(Nanos duration);
 
+/// So many significant digits, but whole percents at least: "49%", "0.00125%".
+std::string format_percent(double share, int digits = 3);
+
 /// With commas between thousands.
 std::string format_count(uint64_t count);
 

@@ -13,17 +13,6 @@ Markup small_print(std::string_view text)
     return Markup().add("<p class=\"note\">{}</p>\n", text);
 }
 
-std::string percent(double share)
-{
-    // Three digits, and never an exponent.
-    const int decimals = std::max(2 - static_cast<int>(std::floor(std::log10(100 * share))), 1);
-    std::string digits = fmt::format("{:.{}f}", 100 * share, decimals);
-    digits.erase(digits.find_last_not_of('0') + 1);
-    if (digits.ends_with('.'))
-        digits.pop_back();
-    return digits + '%';
-}
-
 struct Bar {
     Range times;
     uint64_t count;
@@ -120,7 +109,7 @@ Markup histogram_chart(const Histogram& histogram, Size size, size_t colour)
     const auto [shortest, tallest] = std::ranges::minmax(bars, {}, &Bar::count);
 
     Plot plot(size, {.scale = Scale::log, .format = duration_tick}, range,
-              {.scale = Scale::log, .format = percent},
+              {.scale = Scale::log, .format = [](double share) { return format_percent(share); }},
               {std::min(static_cast<double>(shortest.count) / 3,
                         static_cast<double>(tallest.count) / 20) /
                    all,
@@ -134,7 +123,7 @@ Markup histogram_chart(const Histogram& histogram, Size size, size_t colour)
                          plot.x(times.from), plot.y(0) - height,
                          plot.x(times.to) - plot.x(times.from) - 0.7, height,
                          duration_tick(times.from), duration_tick(times.to), format_count(count),
-                         percent(share));
+                         format_percent(share));
     }
     plot.drawing.add("</g>\n");
     mark_percentiles(plot, histogram);
@@ -146,7 +135,7 @@ Markup histogram_chart(const Histogram& histogram, Size size, size_t colour)
         figures +=
             fmt::format("; all but {} took no time", format_count(std::llround(all - zeroes)));
     else if (zeroes != 0)
-        figures += fmt::format("; {} took no time", percent(zeroes / all));
+        figures += fmt::format("; {} took no time", format_percent(zeroes / all));
     return plot.svg().add("{}", small_print(figures));
 }
 

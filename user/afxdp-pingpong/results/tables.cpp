@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "user/afxdp-pingpong/results/tables.hpp"
 
+#include "user/measure/columns.hpp"
+
 namespace wirelat {
 namespace {
 
@@ -16,13 +18,7 @@ double in_seconds(Nanos time)
 
 std::string line_share(double bits, double line_bits)
 {
-    return line_bits > 0 ? percent(bits / line_bits) : "-";
-}
-
-size_t width_of(std::string_view text)
-{
-    constexpr uint8_t continuation = 0x80;
-    return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != continuation; });
+    return line_bits > 0 ? format_percent(bits / line_bits) : "-";
 }
 
 } // namespace
@@ -31,11 +27,6 @@ std::string size_text(const sockperf::Sizes& sizes)
 {
     return sizes.is_mixed() ? fmt::format("{}-{}", sizes.least, sizes.most)
                             : std::to_string(sizes.least);
-}
-
-std::string percent(double fraction)
-{
-    return fmt::format("{:.{}f}%", 100 * fraction, fraction > 0 && fraction < 0.01 ? 3 : 1);
 }
 
 Table point_table(const LatencyResult& result)
@@ -143,11 +134,12 @@ std::vector<std::string> summary_of(const StreamResult& result)
     if (result.receives) {
         const uint64_t received = total.messages - total.duplicate;
         const double expected = std::max(static_cast<double>(received + total.lost), 1.0);
-        lines.push_back(fmt::format(
-            "{} received in {}, {} lost ({}), {} duplicate, {} reordered, {} corrupt",
-            format_count(received), flows, signed_count(total.lost),
-            percent(static_cast<double>(total.lost) / expected), format_count(total.duplicate),
-            format_count(total.reordered), format_count(result.facts.engine.bad_checksums)));
+        lines.push_back(
+            fmt::format("{} received in {}, {} lost ({}), {} duplicate, {} reordered, {} corrupt",
+                        format_count(received), flows, signed_count(total.lost),
+                        format_percent(static_cast<double>(total.lost) / expected),
+                        format_count(total.duplicate), format_count(total.reordered),
+                        format_count(result.facts.engine.bad_checksums)));
         if (total.lost != 0)
             lines.push_back(fmt::format(
                 "Dropped here: {} at the NIC, {} at the ring, {} at the socket. Elsewhere: "
@@ -180,11 +172,12 @@ std::vector<std::string> summary_of(const SearchResult& result)
     if (result.best == 0)
         return {"Every rate that was tried lost messages."};
     const double bits = 8 * result.best * result.wire_bytes;
-    std::vector lines{fmt::format(
-        "Highest rate with no loss: {}, {} on the wire{}", format_rate(result.best, "pps"),
-        format_rate(bits, "bit/s"),
-        result.line_bits > 0 ? fmt::format(", {} of the line", percent(bits / result.line_bits))
-                             : "")};
+    std::vector lines{
+        fmt::format("Highest rate with no loss: {}, {} on the wire{}",
+                    format_rate(result.best, "pps"), format_rate(bits, "bit/s"),
+                    result.line_bits > 0
+                        ? fmt::format(", {} of the line", format_percent(bits / result.line_bits))
+                        : "")};
     if (result.sender_limited)
         lines.emplace_back("The sender can go no faster.");
     return lines;
@@ -197,12 +190,12 @@ std::string table_text(const Table& table)
     std::vector<size_t> widths(table.headings.size());
     for (const Row& row : rows)
         for (size_t column = 0; column < row.size(); column++)
-            widths[column] = std::max(widths[column], width_of(row[column]));
+            widths[column] = std::max(widths[column], display_width(row[column]));
 
     std::string text;
     for (const Row& row : rows) {
         for (size_t column = 0; column < row.size(); column++) {
-            const std::string gap(widths[column] - width_of(row[column]), ' ');
+            const std::string gap(widths[column] - display_width(row[column]), ' ');
             text += column == 0 ? "" : "  ";
             text += column < table.text_columns ? row[column] + gap : gap + row[column];
         }

@@ -10,7 +10,6 @@ namespace wirelat {
 using Row = std::vector<std::string>;
 
 std::string size_text(const sockperf::Sizes& sizes);
-std::string percent(double fraction);
 
 Table point_table(const LatencyResult& result);
 Table trial_table(const SearchResult& result);

@@ -42,7 +42,7 @@ std::string sweep_text(const LatencyResult& result)
 std::string figure_text(Figure::Kind kind, double value)
 {
     if (kind == Figure::Kind::loss)
-        return percent(value);
+        return format_percent(value);
     return kind == Figure::Kind::rate ? format_rate(value, "")
                                       : format_duration(std::llround(value));
 }

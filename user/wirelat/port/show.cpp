@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/port/show.hpp"
 
+#include "user/measure/distribution.hpp"
 #include "user/system/ethtool.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/text.hpp"
@@ -13,8 +14,6 @@
 
 namespace wirelat {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 template <typename T>
 Json or_null(const std::optional<T>& value)
@@ -139,8 +138,7 @@ void show_ports(const std::vector<std::string>& names, bool json)
                 ports.push_back(describe(interface));
 
     if (json) {
-        const Json report{{"schema", 1}, {"ports", ports}};
-        fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+        fmt::print("{}", json_text({{"schema", json_schema}, {"ports", ports}}));
         return;
     }
     if (ports.empty())
