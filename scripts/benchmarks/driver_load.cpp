@@ -7,6 +7,7 @@
 //
 //     driver-load native|generic     with zero-copy and native XDP, or copy mode and generic XDP
 #include "scripts/benchmarks/bare_socket.hpp"
+#include "scripts/benchmarks/program.hpp"
 #include "user/system/ethtool.hpp"
 
 #include <arpa/inet.h>
@@ -268,14 +269,11 @@ Results measure(bool native)
 
 int main(int argc, char** argv)
 {
-    try {
-        const std::string_view mode = argc == 2 ? argv[1] : "";
+    using namespace wirelat;
+    return run_benchmark(argc, argv, [](Arguments words) {
+        const std::string_view mode = words.size() == 1 ? words[0] : "";
         if (mode != "native" && mode != "generic")
-            throw wirelat::Error(EINVAL, "usage: driver-load native|generic");
-        fmt::print("{}\n", wirelat::measure(mode == "native").dump());
-        return 0;
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "driver-load: %s\n", error.what());
-        return 1;
-    }
+            throw Error(EINVAL, "give native or generic");
+        fmt::print("{}\n", measure(mode == "native").dump());
+    });
 }

@@ -5,13 +5,10 @@
 //     ring-floor IF                      reflects until Ctrl-C
 //     ring-floor IF FRAME_BYTES SECONDS  measures, and prints JSON
 #include "scripts/benchmarks/bare_socket.hpp"
+#include "scripts/benchmarks/program.hpp"
 #include "user/measure/distribution.hpp"
-#include "user/measure/units.hpp"
-#include "user/system/process.hpp"
 
 #include <nlohmann/json.hpp>
-
-#include <cstdio>
 
 namespace wirelat {
 namespace {
@@ -60,8 +57,9 @@ private:
     Descriptor link_;
 };
 
-void reflect(Rings& rings)
+void reflect(const Interface& interface)
 {
+    Rings rings(interface);
     fmt::print(stderr, "listening\n");
     for (xdp_desc frame{}; rings.receive(frame);) {
         rings.send(frame);
@@ -71,8 +69,9 @@ void reflect(Rings& rings)
     }
 }
 
-void measure(Rings& rings, uint32_t frame_bytes, Nanos duration)
+void measure(const Interface& interface, uint32_t frame_bytes, Nanos duration)
 {
+    Rings rings(interface);
     const ethhdr header{.h_dest = {2}, .h_source = {2}, .h_proto = htons(ETH_P_802_EX1)};
     std::memcpy(rings.area.get() + rings.spare_frame, &header, sizeof header);
 
@@ -100,20 +99,5 @@ void measure(Rings& rings, uint32_t frame_bytes, Nanos duration)
 
 int main(int argc, char** argv)
 {
-    using namespace wirelat;
-    try {
-        if (argc != 2 && argc != 4)
-            throw Error(EINVAL, "usage: ring-floor IF [FRAME_BYTES SECONDS]");
-        catch_stop_signals();
-        Rings rings(find_interface(argv[1]));
-        if (argc == 2)
-            reflect(rings);
-        else
-            measure(rings, parse_count(argv[2], ETH_HLEN, ETH_FRAME_LEN),
-                    parse_duration(argv[3], second));
-        return 0;
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "ring-floor: %s\n", error.what());
-        return 1;
-    }
+    return wirelat::run_floor(argc, argv, wirelat::reflect, wirelat::measure);
 }

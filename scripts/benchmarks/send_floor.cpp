@@ -5,12 +5,9 @@
 //     send-floor IF                      drops all frames until Ctrl-C, and prints their rate
 //     send-floor IF FRAME_BYTES SECONDS  sends
 #include "scripts/benchmarks/bare_socket.hpp"
-#include "user/measure/units.hpp"
-#include "user/system/process.hpp"
+#include "scripts/benchmarks/program.hpp"
 
 #include <linux/if_link.h>
-
-#include <cstdio>
 
 namespace wirelat {
 namespace {
@@ -59,19 +56,5 @@ void count_frames(const Interface& interface)
 
 int main(int argc, char** argv)
 {
-    using namespace wirelat;
-    try {
-        if (argc != 2 && argc != 4)
-            throw Error(EINVAL, "usage: send-floor IF [FRAME_BYTES SECONDS]");
-        catch_stop_signals();
-        if (argc == 2)
-            count_frames(find_interface(argv[1]));
-        else
-            send_frames(find_interface(argv[1]), parse_count(argv[2], ETH_HLEN, ETH_FRAME_LEN),
-                        parse_duration(argv[3], second));
-        return 0;
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "send-floor: %s\n", error.what());
-        return 1;
-    }
+    return wirelat::run_floor(argc, argv, wirelat::count_frames, wirelat::send_frames);
 }
