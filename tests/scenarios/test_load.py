@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from jobs import PORT, ping, ping_command, start_server, stopping
+from jobs import PORT, ping, ping_command, report, start_recorder, start_server, stopping
 
 from .checks import assert_clean, assert_fails
 
@@ -145,6 +145,17 @@ def test_a_long_run_shows_progress_and_its_breakdown(lab, tmp_path):
     total = result["breakdown"]["segments_ns"]["total"]
     assert total["p50"] == pytest.approx(result["rtt_ns"]["p50"], rel=0.05)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_kept_recording_joins_the_servers_and_is_not_overwritten(lab, tmp_path):
+    client, server = tmp_path / "client.db", tmp_path / "server.db"
+    options = ("--breakdown", "--recording", client, "-c", 100, "-w", 0)
+    with stopping(start_recorder(lab.b, server)), stopping(start_server(lab)):
+        ping(lab, *options)
+        refused = assert_fails(lab.a, ping_command(lab, *options), "client.db: it exists")
+    assert "--force" not in refused.stderr, "ping has no such option"
+    result = report(client, server)
+    assert (result["view"], result["exchanges"]) == ("both", 100)
 
 
 def test_a_bad_path_fails_before_the_run(lab, tmp_path):

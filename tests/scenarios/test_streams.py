@@ -17,6 +17,7 @@ from testbed import open_testbed
 from .checks import UNPRIVILEGED, XSK_MODE, assert_fails, sockperf_message
 
 FAULTS = ("lost", "duplicate", "reordered", "corrupt")
+IP_RECVTTL = 12
 
 
 def assert_whole(received, count):
@@ -103,6 +104,38 @@ def test_multicast(lab, group, sender, receiver):
     assert_whole(json.loads(sink.stdout), 500)
 
 
+@pytest.mark.parametrize(
+    ("group", "family", "level", "option"),
+    [
+        ("239.1.2.3", socket.AF_INET, socket.IPPROTO_IP, IP_RECVTTL),
+        ("ff15::7", socket.AF_INET6, socket.IPPROTO_IPV6, socket.IPV6_RECVHOPLIMIT),
+    ],
+)
+def test_multicast_goes_one_hop_unless_told_otherwise(lab, group, family, level, option):
+    lab.b.run("ip", "address", "add", group, "dev", "eth0", "autojoin")
+    member = lab.b.open_socket(family)
+    member.setsockopt(level, option, 1)
+    member.bind(("", PORT))
+    for engine in ("xsk", "udp"):
+        for options, hops in (((), 1), (("--ttl", 9), 9)):
+            send(lab, "--engine", engine, "-c", 1, *options, address=group)
+            _, [(_, _, found)], _, _ = member.recvmsg(100, 64)
+            assert struct.unpack("i", found) == (hops,)
+
+
+@pytest.mark.parametrize(
+    ("engine", "call"), [("xsk", "NULL, 0, MSG_DONTWAIT"), ("udp", "sendmmsg(")]
+)
+def test_batch_limits_the_messages_in_a_call(lab, engine, call):
+    def calls(*options):
+        command = send_command(lab, "--engine", engine, "-c", 30, *options)
+        return lab.a.run("strace", "-e", "sendto,sendmmsg", *command).stderr.count(call)
+
+    sink = start_sink(lab, "--engine", engine, "--batch", 1)
+    assert (calls(), calls("--batch", 5)) == (1, 6)
+    assert_whole(result_of(sink), 60)
+
+
 @pytest.mark.everywhere
 def test_jumbo_streams(lab):
     try:
@@ -134,8 +167,10 @@ def test_zero_copy_streams_on_huge_pages_with_a_thread_a_queue(lab):
         options = ("--threads", 2, "--shared-region", "--frames", "random", "--wait", "sleep")
         sent = send(lab, *options, "-c", 800, "--rate", "4k")
         received = result_of(sink)
+        declined = send(lab, "--engine", "xsk", "--huge-pages", "off", "-c", 1)
     finally:
         pool.write_text("0")
+    assert not declined["memory"]["huge_pages"]
     assert_whole(received, 800)
     assert sent["by_thread"] == [400, 400]
     for result in (sent, received):

@@ -29,6 +29,9 @@ bool read_more(const Descriptor& pipe, std::string& text)
 Breakdown::Breakdown(uint16_t port, std::string recording, const Cpus& cpus)
     : cpus_(cpus.others()), recording_(std::move(recording))
 {
+    if (std::error_code absent; fs::exists(fs::symlink_status(recording_, absent)))
+        throw Error(EEXIST, "{}: it exists; remove it, or name another file",
+                    printable(recording_));
     if (recording_.empty()) {
         folder_ = fs::temp_directory_path() / "wirelat-XXXXXX";
         check(mkdtemp(folder_.data()) == nullptr ? -1 : 0, "make a temporary folder");
