@@ -19,3 +19,6 @@ wirelat_benchmark(send_floor bare_socket)
 
 add_executable(other-calls other_calls.c)
 target_compile_definitions(other-calls PRIVATE _GNU_SOURCE)
+
+add_executable(library-calls library_calls.cpp)
+target_link_libraries(library-calls PRIVATE wirelat wirelat_measure)

@@ -7,6 +7,7 @@ import argparse
 import jobs
 from benchmarks import (
     accuracy,
+    commands,
     doctor,
     driver,
     preload,
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "scaling": scaling.run,
     "accuracy": accuracy.run,
     "doctor": doctor.run,
+    "commands": commands.run,
     "driver": driver.run,
 }
 
