@@ -120,19 +120,26 @@ def sockperf_ping(
     }
 
 
-def start_recorder(host: Host, file: Path, *options: Word) -> Process:
+def launch_recorder(host: Host, file: Path, *options: Word) -> Process:
     command = ("latency-breakdown", "record", "-o", file, "--force", "--netns", host.netns)
-    return host.start(*command, *options).wait_for("recording to")
+    return host.start(*command, *options)
+
+
+def start_recorder(host: Host, file: Path, *options: Word) -> Process:
+    return launch_recorder(host, file, *options).wait_for("recording to")
 
 
 @contextmanager
 def recording(lab: Testbed, folder: Path, *options: Word) -> Iterator[tuple[Path, Path]]:
     """Record both hosts meanwhile. Yields the client's and the server's files."""
     files = (folder / "client.db", folder / "server.db")
+    # Side by side, since loading the probes takes longer than most recordings.
     with (
-        stopping(start_recorder(lab.a, files[0], *options)),
-        stopping(start_recorder(lab.b, files[1], *options)),
+        stopping(launch_recorder(lab.a, files[0], *options)) as client,
+        stopping(launch_recorder(lab.b, files[1], *options)) as server,
     ):
+        for recorder in (client, server):
+            recorder.wait_for("recording to")
         yield files
 
 

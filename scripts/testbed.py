@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -25,6 +26,8 @@ ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}:/usr
 
 PYTHON = "/usr/bin/python3"
 CLONE_NEWNET = 0x40000000
+# Under emulation each look takes milliseconds from what is waited for.
+POLL_SECONDS = 0.05 if IN_VM else 0.005
 
 Word = str | int | float | Path
 
@@ -55,7 +58,7 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 60) 
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.02)
+        time.sleep(POLL_SECONDS)
 
 
 class Process:
@@ -96,7 +99,11 @@ class Process:
         return self
 
     def wait(self, timeout: float = 120) -> int:
-        return self._child.wait(timeout)
+        # Popen.wait() with a timeout polls, and so adds up to 50 ms.
+        if self.running:
+            with open(os.pidfd_open(self.pid), "rb", buffering=0) as ending:
+                select.select([ending], [], [], timeout)
+        return self._child.wait(0)
 
     def send(self, how: signal.Signals) -> None:
         self._child.send_signal(how)
@@ -131,17 +138,19 @@ class Host:
     def run(
         self, *words: Word, check: bool = True, timeout: float = 120
     ) -> subprocess.CompletedProcess[str]:
-        return run(*self.entered(), *words, check=check, timeout=timeout)
+        with self.inside():
+            return run(*words, check=check, timeout=timeout)
 
     def start(self, *words: Word) -> Process:
         """Start a command here. It is killed when the testbed closes."""
-        process = Process(*self.entered(), *words)
+        with self.inside():
+            process = Process(*words)
         self.cleanup.callback(process.close)
         return process
 
     @contextmanager
     def inside(self) -> Iterator[None]:
-        """Move the calling thread here for a while. Sockets that it opens stay here."""
+        """Move the calling thread here for a while. Its new sockets and children stay here."""
         with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{self.netns}") as here:
             _set_netns(here.fileno())
             try:

@@ -14,21 +14,20 @@ foreach(linter clang-format clang-tidy checkpatch sparse ruff mypy shellcheck)
     wirelat_test(lint.${linter} ${PROJECT_SOURCE_DIR}/scripts/lint ${linter})
 endforeach()
 
-set(pytest /usr/bin/python3 -B -m pytest -q)
-wirelat_test(veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
+set(pytest env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /usr/bin/python3 -B -m pytest -q)
+set(on_veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
+wirelat_test(veth.timed ${on_veth} -m timed)
+wirelat_test(veth.untimed ${on_veth} -m "not timed")
 wirelat_test(lab ${pytest} tests/lab)
 wirelat_test(install ${pytest} tests/install)
 wirelat_test(vm.crowded ${PROJECT_SOURCE_DIR}/scripts/vm --crowded -- ${pytest} tests/crowded)
-foreach(kernel 6.1 6.12)
-    wirelat_test(vm.${kernel} ${PROJECT_SOURCE_DIR}/scripts/vm --kernel ${kernel} --timeout 840 --
-                 ${pytest} tests/scenarios tests/driver)
-    set_tests_properties(vm.${kernel} PROPERTIES COST 2)
-endforeach()
+set(in_guest --timeout 840 -- ${pytest} tests/scenarios tests/driver)
+wirelat_test(vm.6.12 ${PROJECT_SOURCE_DIR}/scripts/vm --kernel 6.12 ${in_guest})
+wirelat_test(vm.6.1 ${PROJECT_SOURCE_DIR}/scripts/vm --kernel 6.1 ${in_guest} -m "not one_kernel")
 
-# The two guests run side by side, and clang-tidy takes what CPU time the others leave.
+# Two tests run side by side, the guests first, and clang-tidy takes what CPU time they leave.
+set_tests_properties(vm.6.1 vm.6.12 PROPERTIES COST 2)
 set_tests_properties(lint.clang-tidy PROPERTIES COST 1)
 set_tests_properties(lab vm.crowded PROPERTIES DEPENDS "vm.6.1;vm.6.12")
 set_tests_properties(lint.sparse PROPERTIES DEPENDS lab)
-
-# It times what it runs.
-set_tests_properties(veth PROPERTIES RUN_SERIAL ON)
+set_tests_properties(veth.timed PROPERTIES RUN_SERIAL ON)

@@ -67,6 +67,7 @@ def test_set(b: Nic) -> None:
     assert shown(b.host, "show eth0")["speed_mbps"] == 1000
 
 
+@pytest.mark.one_kernel
 @pytest.mark.parametrize(
     ("words", "status", "complaint"),
     [
@@ -83,6 +84,7 @@ def test_bad_input(lab: Testbed, words: str, status: int, complaint: str) -> Non
     assert "\x1b" not in done.stderr
 
 
+@pytest.mark.one_kernel
 def test_vital_nics_are_refused(a: Nic, b: Nic) -> None:
     # The variable is only in an ancestor's environment, as under sudo.
     ssh = f"SSH_CONNECTION={a.host.address} 50000 {b.host.address} 22"

@@ -37,6 +37,7 @@ def trace(lab, folder, *server_options, client_options=("-c", COUNT), record_opt
     return files, pinged
 
 
+@pytest.mark.timed
 @pytest.mark.everywhere
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
 def test_exchanges_match_add_up_and_agree_with_the_client(lab, tmp_path, engine):
@@ -69,6 +70,8 @@ def test_exchanges_match_add_up_and_agree_with_the_client(lab, tmp_path, engine)
         assert stamps["doorbell"]["bounded"] == stamps["interrupt"]["absent"] == both_ways
 
 
+@pytest.mark.one_kernel
+@pytest.mark.timed
 @pytest.mark.everywhere
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
 def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
@@ -86,11 +89,12 @@ def test_a_server_delay_shows_in_app_alone(lab, tmp_path, engine):
     assert after["legs_ns"]["server_app"]["min"] >= delay
 
 
+@pytest.mark.timed
 def test_recording_starts_and_ends_in_the_middle_of_traffic(lab, tmp_path):
     with stopping(start_server(lab, "--delay", "100us")):
         client = lab.a.start(*jobs.ping_command(lab, "-t", 60, address=lab.b.address6))
         client.wait_for("pinging")
-        time.sleep(1)
+        time.sleep(0.2)
         with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
             time.sleep(0.7)
         client.stop()
@@ -107,13 +111,11 @@ def test_recording_starts_and_ends_in_the_middle_of_traffic(lab, tmp_path):
 def test_one_recording_of_both_ends(lab, tmp_path):
     # Over loopback, since the tracer is only ever scoped to a namespace of ours.
     file = tmp_path / "both.db"
-    on_loopback = ("-i", "127.0.0.1", "-p", PORT)
-    with (
-        stopping(start_recorder(lab.b, file)),
-        stopping(jobs.start_sockperf_server(lab, address="127.0.0.1")),
-    ):
-        lab.b.run("sockperf", "ping-pong", *on_loopback, "-t", 1, "--mps", 1000, "--dontwarmup")
-    assert report(file)["exchanges"] >= 900
+    start_echo(lab, "udp")
+    client = connect(lab.b, "udp", "127.0.0.1")
+    with stopping(start_recorder(lab.b, file)):
+        exchange(client, 100)
+    assert report(file)["exchanges"] == 100
 
 
 def test_identical_payloads_in_lockstep(lab, tmp_path):
@@ -129,6 +131,7 @@ def test_identical_payloads_in_lockstep(lab, tmp_path):
     assert all(b"secret" not in file.read_bytes() for file in files)
 
 
+@pytest.mark.timed
 def test_a_recorder_that_falls_behind_counts_its_losses(lab, tmp_path):
     files = (tmp_path / "a.db", tmp_path / "b.db")
     with (
@@ -148,6 +151,7 @@ def test_a_recorder_that_falls_behind_counts_its_losses(lab, tmp_path):
     assert result["segments_ns"]["total"]["max"] < 0.5e9
 
 
+@pytest.mark.timed
 def test_sampling_keeps_the_same_exchanges_at_both_ends(lab, tmp_path):
     files, _ = trace(lab, tmp_path, record_options=("--sample", 10))
     result = report(*files)
@@ -195,6 +199,7 @@ def test_filters(lab, tmp_path, engine, by):
     assert not excluding or query(tmp_path / "out.db", "SELECT count(*) FROM messages") == [(0,)]
 
 
+@pytest.mark.timed
 def test_two_recorders_share_a_port(lab, tmp_path):
     with stopping(start_recorder(lab.b, tmp_path / "second.db", *EVERY_MESSAGE)):
         files, _ = trace(lab, tmp_path)
@@ -202,6 +207,7 @@ def test_two_recorders_share_a_port(lab, tmp_path):
     assert report(files[0], tmp_path / "second.db")["exchanges"] >= 0.999 * COUNT
 
 
+@pytest.mark.one_kernel
 @pytest.mark.everywhere
 def test_kill_9_of_the_recorder(lab, tmp_path):
     def probes():
@@ -237,6 +243,7 @@ def test_a_process_name_stays_text(lab, tmp_path):
     assert "=\\x1b[2J" in text
 
 
+@pytest.mark.timed
 def test_the_default_sample_thins_out_under_load_and_still_matches(lab, tmp_path):
     options = ("--engine", "udp", "-t", 2)
     files, pinged = trace(
@@ -260,6 +267,7 @@ def test_capabilities_are_enough(lab, tmp_path):
     assert report(*files)["exchanges"] == 50
 
 
+@pytest.mark.timed
 def test_a_recording_rotates_under_its_size(lab, tmp_path):
     options = (*EVERY_MESSAGE, "--max-size", "8 MB")
     files, _ = trace(lab, tmp_path, client_options=("-c", 120_000), record_options=options)
@@ -293,6 +301,7 @@ def test_each_file_of_a_rotation_has_room_for_its_own_drops(lab, tmp_path):
     assert "1,015  dropped by the kernel in other ways" in recorder.stderr
 
 
+@pytest.mark.timed
 def test_a_cut_file_keeps_what_came_before_the_cut(lab, tmp_path):
     files, _ = trace(lab, tmp_path)
     os.truncate(files[0], files[0].stat().st_size * 3 // 4)
@@ -300,6 +309,7 @@ def test_a_cut_file_keeps_what_came_before_the_cut(lab, tmp_path):
     assert "client.db is damaged or cut short" in run("latency-breakdown", "report", *files).stdout
 
 
+@pytest.mark.timed
 def test_a_full_disk_keeps_what_was_written(lab, tmp_path):
     script = """mount -t tmpfs -o size=1m none "$0/small"
         latency-breakdown record -o "$0/small/a.db" -t 60 --sample 1 --netns "$1"

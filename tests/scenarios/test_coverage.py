@@ -56,6 +56,7 @@ def test_each_way_to_receive_and_send(lab, tmp_path, protocol):
     assert result["unmatched"] == 0
 
 
+@pytest.mark.timed
 @both_protocols
 @pytest.mark.parametrize("wait", ["block", "spin", "poll", "epoll"])
 def test_waking_up_is_kernel_time_and_a_busy_reader_is_app_time(lab, tmp_path, protocol, wait):
@@ -117,8 +118,9 @@ def test_a_long_tcp_request_and_reply(lab, tmp_path):
         exchange(client, 20, size=60_000)
         thread.join()
     result = report(*files)
-    assert result["exchanges"] >= 18
-    assert result["one_way"]["unmatched"] == 0
+    why = result["unmatched_by_reason"], result["one_way"]["unmatched_by_reason"], gaps(result)
+    assert result["exchanges"] >= 18, why
+    assert result["one_way"]["unmatched"] == 0, why
 
 
 @pytest.mark.parametrize("call", ["send", "sendmsg", "writev"])
@@ -156,6 +158,7 @@ def test_a_reply_that_is_read_together_with_the_fin(lab, tmp_path):
     assert_all_matched(report(*files), 1)
 
 
+@pytest.mark.timed
 def test_a_full_send_buffer_is_its_own_stage(lab, tmp_path):
     client, server = socket_pair(lab, "tcp")
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
@@ -173,6 +176,7 @@ def test_a_full_send_buffer_is_its_own_stage(lab, tmp_path):
     assert stages["send_stack"]["p50"] + stages["fabric"]["p50"] < 1e6
 
 
+@pytest.mark.timed
 def test_the_wait_for_a_lost_segment_is_fabric_time(tmp_path):
     with open_testbed(with_hop=True) as lab:
         rule = "table bridge t { chain c { type filter hook forward priority 0; %s drop; }; }"
@@ -227,6 +231,7 @@ def test_a_pipeline_gives_one_way_legs_and_says_so(lab, tmp_path, protocol):
     assert "Only 0 of 100 requests" in run("latency-breakdown", "report", *files).stdout
 
 
+@pytest.mark.timed
 @both_protocols
 def test_rps(lab, tmp_path, protocol):
     set_in_sysfs(lab.b, "queues/rx-0/rps_cpus", f"{1 << jobs.SERVER_CPU:x}", 0)
@@ -320,6 +325,7 @@ def test_a_server_joins_many_clients(tmp_path, protocol):
     assert len(result["flows"]) == 3
 
 
+@pytest.mark.timed
 @both_protocols
 def test_one_recording_alone(lab, tmp_path, protocol):
     both = trace_echo(lab, tmp_path, protocol, think_us=2000)
@@ -332,6 +338,7 @@ def test_one_recording_alone(lab, tmp_path, protocol):
     assert "fabric and peer" in run("latency-breakdown", "report", tmp_path / "client.db").stdout
 
 
+@pytest.mark.one_kernel
 @pytest.mark.vm
 def test_without_filters_both_recordings_hold_both_hosts(lab, tmp_path):
     files = (tmp_path / "a.db", tmp_path / "b.db")

@@ -13,6 +13,8 @@ from testbed import PYTHON, open_testbed
 
 from .tracing import connect, exchange, query, socket_pair, stage_medians, start_echo, trace_echo
 
+pytestmark = pytest.mark.timed
+
 DELAY_US = 10_000
 SIZE = 1000
 FRAME = {"udp": SIZE + 42, "tcp": SIZE + 66}

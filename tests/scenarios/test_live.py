@@ -16,6 +16,8 @@ from testbed import run, wait_until
 
 from .tracing import connect, exchange, named, socket_pair, start_echo
 
+pytestmark = pytest.mark.timed
+
 NAME = "=<b>'\x1b[2J \x1b]0;\a"
 NAME_AS_TEXT = r"=<b>'\x1b[2J \x1b]0;\x07"
 
@@ -129,6 +131,7 @@ def test_a_libwirelat_port_is_shown_and_its_slow_messages_are_caught(lab):
     assert re.search(r"1\d\d ms  unexplained\n  afxdp-pingpong", slow.stdout)
 
 
+@pytest.mark.one_kernel
 @pytest.mark.vm
 def test_with_no_arguments_it_shows_the_whole_host(lab):
     client, server = socket_pair(lab, "udp")

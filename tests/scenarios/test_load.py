@@ -20,6 +20,7 @@ def read_samples(path):
         return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize(("engine", "size"), [("xsk", 18), ("udp", 1400), ("tcp", 18)])
 def test_a_frozen_server_shows_at_its_true_weight(lab, tmp_path, engine, size):
     """4,000 requests fall due in the stall, which is far more than any of its buffers holds."""
@@ -57,6 +58,7 @@ def test_a_frozen_server_shows_at_its_true_weight(lab, tmp_path, engine, size):
     assert rtt["p50"] < stall / 10
 
 
+@pytest.mark.timed
 def test_a_blackout_is_not_mistaken_for_a_long_stall(lab):
     server = lab.b.open_socket()
     server.bind((lab.b.address, PORT))
@@ -73,6 +75,7 @@ def test_a_blackout_is_not_mistaken_for_a_long_stall(lab):
     assert result["rtt_ns"]["max"] < 400e6
 
 
+@pytest.mark.timed
 def test_a_rate_beyond_the_server_is_admitted(lab):
     with stopping(start_server(lab, "--delay", "1ms")):
         options = ("--rate", "100k", "-t", 0.1, "-w", 1, "--timeout", "200ms", "--in-flight", 20)
@@ -112,6 +115,7 @@ def test_samples_json_and_hdr_agree(lab, tmp_path):
     assert result["host"]["driver"] == "veth"
 
 
+@pytest.mark.timed
 def test_more_samples_than_the_log_holds(lab, tmp_path):
     with stopping(start_server(lab, "--engine", "tcp")):
         options = ("--engine", "tcp", "--rate", "20M", "--in-flight", "10k")
@@ -135,6 +139,7 @@ def test_sizes_by_rates(lab, tmp_path):
     assert "By rate, at 1400 bytes" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.timed
 def test_a_long_run_shows_progress_and_its_breakdown(lab, tmp_path):
     with stopping(start_server(lab, "--delay", "1ms")):
         command = ping_command(lab, "--breakdown", "--json", "-t", 2.1, "-w", 0)

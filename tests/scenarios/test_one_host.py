@@ -72,6 +72,7 @@ def test_forward_carries_everything_and_leaves_nothing(gap):
     assert "promiscuity 0" in gap.hop.run("ip", "-d", "link", "show", "to_a").stdout
 
 
+@pytest.mark.timed
 def test_forward_delays_without_limiting_the_rate(gap):
     forward = gap.hop.start(*FORWARD, "--delay", "20ms").wait_for("forwarding")
     with stopping(forward), stopping(start_server(gap, "--engine", "xdp")):

@@ -35,6 +35,7 @@ def test_each_engine_talks_to_each_over_both_families(lab, client, server):
     assert json.loads(process.stdout)["answered"] == 6020
 
 
+@pytest.mark.one_kernel
 @pytest.mark.vm
 def test_100000_zero_copy_exchanges_beside_ping_and_tcp(lab):
     with stopping(start_server(lab, "--wait", "sleep", "--json")) as server:
@@ -147,6 +148,7 @@ def test_pinning_and_time_limits(lab):
     assert server.wait(10) == 0
 
 
+@pytest.mark.timed
 def test_memory_does_not_grow_with_the_count(lab):
     def peak_kib(count):
         return int(lab.a.run("time", "-f%M", *ping_command(lab, "-c", count)).stderr.split()[-1])

@@ -10,6 +10,8 @@ from testbed import wait_until
 
 from .tracing import median, unpacked
 
+pytestmark = pytest.mark.timed
+
 NGINX_CONFIGURATION = """
 daemon off; master_process off; pid {0}/pid; error_log stderr; events {{}}
 http {{

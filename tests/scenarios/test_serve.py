@@ -105,6 +105,7 @@ def test_the_alerts_fire_when_they_should(tools):
     run(tools / "promtool", "test", "rules", ROOT / "tests/scenarios/alerts_test.yml")
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_each_message_is_counted_once_and_its_stages_add_up(lab, protocol):
     use_reno(lab)

@@ -42,6 +42,7 @@ def watch(lab, *options):
     return stopping(lab.a.start("latency-breakdown", *both, *options).wait_for("watching"))
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize(
     ("name", "protocol"),
     [
@@ -63,6 +64,7 @@ def test_an_incident_is_named_sampled_or_not(tmp_path, name, protocol):
     assert query(file, "SELECT count(*) FROM messages") <= [(2,)]
 
 
+@pytest.mark.timed
 def test_a_plain_recording_has_the_causes_of_its_own_messages(lab, tmp_path):
     with (
         staged(lab, tmp_path, "cpu hog", "tcp") as incident,
@@ -74,6 +76,7 @@ def test_a_plain_recording_has_the_causes_of_its_own_messages(lab, tmp_path):
     assert query(server, sql).count((HOG_NAME,)) > struck / 2
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("name", ["quiet", "slow hop"])
 def test_a_host_that_is_not_slow_is_not_blamed(tmp_path, name):
     with open_testbed(with_hop=True) as lab, staged(lab, tmp_path, name, "udp") as incident:
@@ -96,6 +99,7 @@ def test_a_throttle_on_a_kernel_that_stops_whole_run_queues(lab, tmp_path):
     assert (incident.cause, incident.culprit) in blamed(file)
 
 
+@pytest.mark.timed
 def test_the_live_output_keeps_a_name_as_text(lab, tmp_path):
     with staged(lab, tmp_path, "cpu hog", "udp") as incident, watch(lab, *THRESHOLD) as watching:
         incident.run(4, steady=True)
@@ -125,6 +129,7 @@ def test_the_kernel_and_the_recorder_find_the_same_stages(lab, tmp_path):
     assert recorded == set(query(file, f"SELECT flow, sent, call_ns, {STAGES} FROM slow_messages"))
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_every_message_of_a_long_backlog_behind_nat(lab, tmp_path, protocol):
     use_reno(lab)
@@ -157,6 +162,7 @@ def test_every_message_of_a_long_backlog_behind_nat(lab, tmp_path, protocol):
     assert watching.stdout.count("its reader was busy") == 200
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("dropped_by", ["the hop", "the receiver"])
 def test_the_wait_for_a_lost_segment_at_its_receiver(tmp_path, dropped_by):
     with open_testbed(with_hop=True) as lab:
@@ -189,6 +195,7 @@ flood.sendto(b"behind the flood", (sys.argv[1], {PORT}))
 """
 
 
+@pytest.mark.timed
 def test_a_softirq_backlog(lab, tmp_path):
     _, server = socket_pair(lab, "udp")
     lab.b.open_socket().bind(("", PORT + 1))

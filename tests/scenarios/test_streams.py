@@ -43,6 +43,7 @@ def test_everything_arrives_over_both_families_in_many_flows(lab, sender, receiv
         assert [run["engine"][:10] for run in runs] == ["kernel UDP", "AF_XDP cop"]
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("engine", ["xsk", "udp"])
 def test_pacing_and_intervals(lab, engine):
     sink = start_sink(lab, "--interval", 0.1)
@@ -83,6 +84,7 @@ def test_faults_are_counted_as_injected(lab, engine):
     assert result["lost_at"] == {"nic": 0, "ring": 0, "socket": 0, "elsewhere": 37}
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize(("engine", "place"), [("xsk", "ring"), ("udp", "socket")])
 def test_a_frozen_sinks_losses_are_placed(lab, engine, place):
     sink = start_sink(lab, "--engine", engine)
@@ -218,6 +220,7 @@ def test_kernel_threads_share_a_port_with_nobody_else(lab, engine):
     assert min(received["by_thread"]) > 0
 
 
+@pytest.mark.timed
 def test_the_highest_rate_with_no_loss(lab):
     lab.a.run(
         "tc",

@@ -33,6 +33,7 @@ def sweep_command(lab, *options):
     return ("afxdp-pingpong", "sweep", "-i", "eth0", lab.b.address, "--json", *options)
 
 
+@pytest.mark.timed
 def test_the_winning_command_runs_and_nothing_stays_changed(lab, tmp_path):
     with stopping(start_server(lab)):
         options = ("-t", "5ms", "--rounds", 2, "--cpu", 0, "--html", tmp_path / "page.html")
@@ -58,6 +59,7 @@ def test_the_winning_command_runs_and_nothing_stays_changed(lab, tmp_path):
     assert "95% interval" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.timed
 def test_a_sweep_for_throughput_counts_at_the_sink(lab):
     given = ("--cpu", 0, "--engine", "udp", "--wait", "spin", "--defer-irqs", 0)
     with stopping(start_sink(lab)):
@@ -136,6 +138,7 @@ def compare(*files):
     return run("afxdp-pingpong", "compare", *files, check=False)
 
 
+@pytest.mark.timed
 def test_compare_finds_a_slower_server(lab, tmp_path):
     for name, delay in (("before", "100us"), ("after", "1ms")):
         with stopping(start_server(lab, "--delay", delay)):

@@ -11,6 +11,8 @@ from testbed import open_testbed, run
 
 from .tracing import socket_pair, trace_echo
 
+pytestmark = pytest.mark.timed
+
 
 @pytest.mark.parametrize("dropped_by", ["the hop", "the server"])
 def test_lost_datagrams(tmp_path, dropped_by):
