@@ -120,7 +120,8 @@ void run_serve(const ServeOptions& options)
     catch_stop_signals();
     std::signal(SIGPIPE, SIG_IGN);
     const auto exporter = std::make_shared<Exporter>(options);
-    const auto exposer = listen_on(options.listen);
+    // Its threads end with the process. Told to stop, they would notice up to 2 s later.
+    static prometheus::Exposer* const exposer = listen_on(options.listen).release();
     exposer->RegisterCollectable(exporter);
     fmt::print(stderr, "serving http://{}/metrics\n", options.listen);
     exporter->run();
