@@ -61,6 +61,6 @@ add_executable(latency-breakdown
     serve/serve.cpp)
 target_link_libraries(latency-breakdown PRIVATE trace_reports kfunc_test_skeleton probes_skeleton wirelat_cli wirelat_doctor
                       PkgConfig::ncursesw PkgConfig::prometheus-cpp-pull)
-wirelat_unoptimised(main.cpp report/json.cpp)
+wirelat_unoptimised(main.cpp)
 
 add_subdirectory(drill)

@@ -149,10 +149,13 @@ std::optional<Offset> Clocks::rough_offset(size_t from, size_t to)
         return std::nullopt;
 
     // The spread covers drift. Its very ends may be chance twins, so they are left out.
-    std::ranges::sort(values);
+    const auto ranked = [&](size_t rank) {
+        std::ranges::nth_element(values, values.begin() + static_cast<ptrdiff_t>(rank));
+        return values[rank];
+    };
     const size_t trimmed = values.size() / 50;
-    return Offset{values[values.size() / 2],
-                  values[values.size() - 1 - trimmed] - values[trimmed] + least_rough_error};
+    return Offset{ranked(values.size() / 2),
+                  ranked(values.size() - 1 - trimmed) - ranked(trimmed) + least_rough_error};
 }
 
 Clocks::Pair& Clocks::pair_of(size_t from, size_t to)

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "trace/join/landmarks.hpp"
 
+#include <algorithm>
+#include <future>
+#include <unordered_set>
+
 namespace wirelat {
 namespace {
 
 constexpr uint64_t wanted = 100'000;
+constexpr size_t most_held = 4 * wanted;
 
 } // namespace
 
@@ -15,20 +20,31 @@ Landmarks::Landmarks(const Recordings& recordings) : recordings_(recordings)
         one_in_ = std::max(one_in_, (recording.message_count() / wanted) | 1);
 }
 
-const Landmarks::Index& Landmarks::index_of(size_t recording)
+size_t Landmarks::merge_twins(std::vector<Named>& sightings)
 {
-    const auto [entry, is_new] = indexes_.try_emplace(recording);
-    Index& index = entry->second;
-    if (!is_new)
-        return index;
+    std::ranges::sort(sightings, {}, &Named::name);
+    size_t kept = 0;
+    for (const Named& next : sightings) {
+        if (kept != 0 && sightings[kept - 1].name == next.name)
+            sightings[kept - 1].has_twin = true;
+        else
+            sightings[kept++] = next;
+    }
+    sightings.resize(kept);
+    return kept;
+}
 
-    std::unordered_map<uint64_t, bool> is_tcp;
-    for (const Flow& flow : recordings_[recording].flows())
-        is_tcp[flow.id] = flow.is_tcp;
+Landmarks::Index Landmarks::read_index(const RecordingReader& recording) const
+{
+    std::unordered_set<uint64_t> tcp_flows;
+    for (const Flow& flow : recording.flows())
+        if (flow.is_tcp)
+            tcp_flows.insert(flow.id);
 
-    auto cursor = recordings_[recording].messages(one_in_);
-    for (Message message;
-         index.sent.size() + index.received.size() < 4 * wanted && cursor.next(message);) {
+    Index index;
+    size_t held = 0;
+    auto cursor = recording.messages(one_in_);
+    for (Message message; cursor.next(message);) {
         if (!message.nic)
             continue;
         const bool sent = message.is(Message::sent);
@@ -36,31 +52,45 @@ const Landmarks::Index& Landmarks::index_of(size_t recording)
         const Nanos earliest = is_vague ? message.call : message.nic_time() - message.nic->early;
         const Nanos latest = message.nic_time() + (is_vague ? message.stages[receive_stage::to_poll]
                                                             : message.nic->late);
-        const Nanos time = sent ? earliest : latest;
-        const auto [sighting, is_first] = (sent ? index.sent : index.received)
-                                              .try_emplace(message.name(is_tcp[message.flow]),
-                                                           Landmark::Sighting{message.flow, time});
-        if (!is_first)
-            sighting->second.reset();
+        (sent ? index.sent : index.received)
+            .push_back({message.name(tcp_flows.contains(message.flow)),
+                        {message.flow, sent ? earliest : latest}});
+
+        // One heartbeat, however often it repeats, must not take the room of all that follows.
+        if (++held == most_held) {
+            held = merge_twins(index.sent) + merge_twins(index.received);
+            if (held > most_held * 3 / 4)
+                break;
+        }
     }
+    merge_twins(index.sent);
+    merge_twins(index.received);
     return index;
 }
 
 void Landmarks::index_all()
 {
-    for (size_t recording = 0; recording < recordings_.size(); recording++)
-        index_of(recording);
+    if (!indexes_.empty())
+        return;
+    std::vector<std::future<Index>> coming;
+    coming.reserve(recordings_.size());
+    for (const RecordingReader& recording : recordings_)
+        coming.push_back(std::async(std::launch::async, [&] { return read_index(recording); }));
+    for (std::future<Index>& index : coming)
+        indexes_.push_back(index.get());
 }
 
 std::vector<Landmark> Landmarks::from_to(size_t sender, size_t receiver)
 {
-    const Sightings& all_received = index_of(receiver).received;
+    index_all();
+    const std::vector<Named>& received = indexes_[receiver].received;
     std::vector<Landmark> landmarks;
-    for (const auto& [name, sent] : index_of(sender).sent) {
-        const auto twin = all_received.find(name);
-        if (const auto received = twin == all_received.end() ? std::nullopt : twin->second;
-            sent && received)
-            landmarks.push_back({*sent, *received});
+    auto twin = received.begin();
+    for (const Named& sent : indexes_[sender].sent) {
+        while (twin != received.end() && twin->name < sent.name)
+            twin++;
+        if (twin != received.end() && twin->name == sent.name && !twin->has_twin && !sent.has_twin)
+            landmarks.push_back({sent.sighting, twin->sighting});
     }
     return landmarks;
 }

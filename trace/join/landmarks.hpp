@@ -23,25 +23,31 @@ class Landmarks {
 public:
     explicit Landmarks(const Recordings& recordings);
 
-    /// Reads every recording now, and not when it is first asked about.
+    /// Reads every recording now, and not when one is first asked about.
     void index_all();
 
     std::vector<Landmark> from_to(size_t sender, size_t receiver);
 
 private:
-    /// None for a name that the recording holds twice.
-    using Sightings = std::unordered_map<uint64_t, std::optional<Landmark::Sighting>>;
-
-    struct Index {
-        Sightings sent;
-        Sightings received;
+    struct Named {
+        uint64_t name;
+        Landmark::Sighting sighting;
+        bool has_twin = false;
     };
 
-    const Index& index_of(size_t recording);
+    /// In order of name.
+    struct Index {
+        std::vector<Named> sent;
+        std::vector<Named> received;
+    };
+
+    /// Sorts them, leaves one of each name, and returns how many.
+    static size_t merge_twins(std::vector<Named>& sightings);
+    [[nodiscard]] Index read_index(const RecordingReader& recording) const;
 
     const Recordings& recordings_;
     uint64_t one_in_ = 1;
-    std::map<size_t, Index> indexes_;
+    std::vector<Index> indexes_;
 };
 
 } // namespace wirelat

@@ -26,6 +26,18 @@ struct KeyHash {
     }
 };
 
+/// An array's own comparison is a call of memcmp().
+struct SameKey {
+    template <size_t words>
+    bool operator()(const Key<words>& one, const Key<words>& other) const noexcept
+    {
+        uint64_t difference = 0;
+        for (size_t word = 0; word < words; word++)
+            difference |= one[word] ^ other[word];
+        return difference == 0;
+    }
+};
+
 /// Where one sighting of a message waits for the next, in bounded memory.
 ///
 /// It never guesses. Once two offers with the same key wait at once, a loss or a reordering could
@@ -127,7 +139,7 @@ private:
     Discard discard_;
     uint64_t untaken_twins_ = 0;
     std::list<Slot> by_age_;
-    std::unordered_map<Key, typename std::list<Slot>::iterator, KeyHash> index_;
+    std::unordered_map<Key, typename std::list<Slot>::iterator, KeyHash, SameKey> index_;
 };
 
 } // namespace wirelat

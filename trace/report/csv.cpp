@@ -41,18 +41,51 @@ std::string message_heading()
     return line + ",doorbell,interrupt";
 }
 
-std::string end_cells(const Endpoint& endpoint, const Flow* flow)
+std::string end_cells(const Endpoint& endpoint, const Flow* flow, CsvRows rows)
 {
-    return fmt::format("{},{},{}", to_text(endpoint.address), endpoint.port,
-                       flow == nullptr ? "" : csv_text(flow->process));
+    std::string place = fmt::format("{},{}", to_text(endpoint.address), endpoint.port);
+    if (rows == CsvRows::exchanges)
+        return place;
+    return place + ',' + (flow == nullptr ? "" : csv_text(flow->process));
 }
 
+/// There are millions of rows, and a format string would be parsed anew for each.
+class CsvRow {
+public:
+    template <typename... Cells>
+    void add(const Cells&... cells)
+    {
+        ((append(cells), text_.push_back(',')), ...);
+    }
+
+    void print()
+    {
+        text_[text_.size() - 1] = '\n';
+        check(std::fwrite(text_.data(), text_.size(), 1, stdout) == 1 ? 0 : -1,
+              "write the results");
+    }
+
+private:
+    void append(std::string_view cell) { text_.append(cell); }
+
+    void append(std::integral auto number)
+    {
+        const fmt::format_int digits(number);
+        append(std::string_view(digits.data(), digits.size()));
+    }
+
+    fmt::memory_buffer text_;
+};
+
 /// Empty cells for an end that was not recorded.
-std::string stage_cells(const Message* message, size_t count)
+void add_stages(CsvRow& row, const Message* message, size_t count)
 {
-    return message == nullptr
-               ? std::string(count - 1, ',')
-               : fmt::format("{}", fmt::join(std::span(message->stages).first(count), ","));
+    for (size_t stage = 0; stage < count; stage++) {
+        if (message != nullptr)
+            row.add(message->stages[stage]);
+        else
+            row.add("");
+    }
 }
 
 } // namespace
@@ -71,44 +104,65 @@ std::string csv_text(std::string_view name)
     return cell + '"';
 }
 
-CsvPrinter::CsvPrinter(const JoinContext& context, CsvRows rows) : context_(context), rows_(rows)
+CsvPrinter::CsvPrinter(const JoinContext& context, CsvRows rows)
+    : context_(context), rows_(rows), ends_(context.conversations.size())
 {
     fmt::print("{}\n", rows == CsvRows::exchanges ? exchange_heading() : message_heading());
+}
+
+const std::array<std::string, 2>& CsvPrinter::ends_of(size_t conversation)
+{
+    std::array<std::string, 2>& ends = ends_[conversation];
+    if (ends[0].empty()) {
+        const Dialogue dialogue(context_.conversations[conversation]);
+        ends = {end_cells(dialogue.client, dialogue.client_flow, rows_),
+                end_cells(dialogue.server, dialogue.server_flow, rows_)};
+    }
+    return ends;
+}
+
+const char* CsvPrinter::protocol_of(size_t conversation) const
+{
+    return context_.conversations[conversation].is_tcp ? "tcp" : "udp";
 }
 
 void CsvPrinter::add(const Exchange& exchange, const Trip& trip)
 {
     if (rows_ != CsvRows::exchanges)
         return;
-    const Dialogue dialogue(context_.conversations[exchange.conversation]);
-    fmt::print(
-        "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", exchange.began,
-        view_names[static_cast<size_t>(exchange.view)], dialogue.is_tcp ? "tcp" : "udp",
-        to_text(dialogue.client.address), dialogue.client.port, to_text(dialogue.server.address),
-        dialogue.server.port, exchange.request_bytes, exchange.reply_bytes, exchange.weight,
-        trip.total, fmt::join(exchange.times.in_segments(), ","),
-        fmt::join(exchange.times.in_stage, ","), quality_of(exchange.client, &Turn::request),
-        quality_of(exchange.server, &Turn::request), quality_of(exchange.server, &Turn::reply),
-        quality_of(exchange.client, &Turn::reply));
+    const auto& [client, server] = ends_of(exchange.conversation);
+    CsvRow row;
+    row.add(exchange.began, view_names[static_cast<size_t>(exchange.view)],
+            protocol_of(exchange.conversation), client, server, exchange.request_bytes,
+            exchange.reply_bytes, exchange.weight, trip.total);
+    for (const Nanos time : exchange.times.in_segments())
+        row.add(time);
+    for (const Nanos time : exchange.times.in_stage)
+        row.add(time);
+    row.add(quality_of(exchange.client, &Turn::request),
+            quality_of(exchange.server, &Turn::request), quality_of(exchange.server, &Turn::reply),
+            quality_of(exchange.client, &Turn::reply));
+    row.print();
 }
 
 void CsvPrinter::add(const Transit& transit, const Trip& trip)
 {
     if (rows_ != CsvRows::messages)
         return;
-    const Dialogue dialogue(context_.conversations[transit.conversation]);
-    const std::array ends{end_cells(dialogue.client, dialogue.client_flow),
-                          end_cells(dialogue.server, dialogue.server_flow)};
+    const auto& ends = ends_of(transit.conversation);
     const size_t direction = transit.from_client ? 0 : 1;
-    fmt::print("{},{},{},{},{},{},{},{},{},{},{},{}\n", trip.unix_time(context_.recordings),
-               direction_names[direction], dialogue.is_tcp ? "tcp" : "udp", ends[direction],
-               ends[1 - direction], trip.request_bytes + trip.reply_bytes, transit.weight,
-               transit.fabric ? fmt::format("{},{},{}", trip.total, transit.fabric->value,
-                                            transit.fabric->error)
-                              : ",,",
-               stage_cells(transit.sent, send_stages.size()),
-               stage_cells(transit.received, receive_stages.size()), quality_of(transit.sent),
-               quality_of(transit.received));
+    CsvRow row;
+    row.add(trip.unix_time(context_.recordings), direction_names[direction],
+            protocol_of(transit.conversation), ends[direction], ends[1 - direction],
+            trip.request_bytes + trip.reply_bytes, transit.weight);
+    if (transit.fabric)
+        row.add(trip.total, transit.fabric->value, transit.fabric->error);
+    else
+        row.add("", "", "");
+    add_stages(row, transit.sent, send_stages.size());
+    add_stages(row, transit.received, receive_stages.size());
+    row.add(quality_of(transit.sent), quality_of(transit.received));
+    row.print();
 }
 
 } // namespace wirelat

@@ -16,8 +16,13 @@ public:
     void add(const Transit& transit, const Trip& trip) override;
 
 private:
+    /// The client's cells and the server's.
+    const std::array<std::string, 2>& ends_of(size_t conversation);
+    [[nodiscard]] const char* protocol_of(size_t conversation) const;
+
     const JoinContext& context_;
     CsvRows rows_;
+    std::vector<std::array<std::string, 2>> ends_;
 };
 
 /// A name as a cell that no spreadsheet takes for a formula, and no terminal for a command.
