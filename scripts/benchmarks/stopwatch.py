@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import median
 
@@ -26,12 +28,19 @@ class Timing:
     ready: float = 0
 
 
+def kill_group(child: subprocess.Popen[str]) -> None:
+    if child.poll() is None:
+        os.killpg(child.pid, signal.SIGKILL)
+
+
 def time_once(host: Host, command: tuple[Word, ...], ready: str = "") -> Timing:
     """A command that says `ready` gets Ctrl-C then. Its seconds are those that it takes to end."""
     with host.inside():
         began = time.monotonic()
         child = subprocess.Popen(
-            command_line("timeout", "--foreground", LIMIT_SECONDS, *command),
+            # A child of this process would count our own memory in its peak.
+            command_line("/usr/bin/time", "-f", "\n%M", *command),
+            start_new_session=True,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE if ready else subprocess.DEVNULL,
             stderr=subprocess.STDOUT if ready else subprocess.PIPE,
@@ -39,7 +48,12 @@ def time_once(host: Host, command: tuple[Word, ...], ready: str = "") -> Timing:
             text=True,
             errors="replace",
         )
-    with child:
+    limit = threading.Timer(LIMIT_SECONDS, kill_group, (child,))
+    with ExitStack() as cleanup:
+        cleanup.enter_context(child)
+        cleanup.callback(kill_group, child)
+        cleanup.callback(limit.cancel)
+        limit.start()
         said, starting = [], 0.0
         for line in child.stdout or child.stderr or ():
             said.append(line)
@@ -47,12 +61,12 @@ def time_once(host: Host, command: tuple[Word, ...], ready: str = "") -> Timing:
                 starting = time.monotonic() - began
                 time.sleep(REST_SECONDS)
                 began = time.monotonic()
-                os.kill(child.pid, signal.SIGINT)
-        _, status, usage = os.wait4(child.pid, 0)
+                os.killpg(child.pid, signal.SIGINT)
+        status = child.wait()
         seconds = time.monotonic() - began
     if status != 0:
         raise RuntimeError(f"{command} failed:\n{''.join(said)}")
-    return Timing(seconds, usage.ru_maxrss / 1024, starting)
+    return Timing(seconds, int(said[-1]) / 1024, starting)
 
 
 @dataclass
