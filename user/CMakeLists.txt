@@ -2,6 +2,7 @@ add_library(wirelat_system STATIC
     system/address.cpp
     system/device.cpp
     system/ethtool.cpp
+    system/files.cpp
     system/interface.cpp
     system/netlink.cpp
     system/pages.cpp

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/containers.hpp"
 
+#include "user/system/files.hpp"
+
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <fstream>
 
 namespace wirelat {
 namespace {
@@ -22,11 +23,9 @@ std::map<uint32_t, std::string> read_named_namespaces()
 
 std::string read_cgroup_name(uint32_t pid)
 {
-    std::ifstream file("/proc/" + std::to_string(pid) + "/cgroup");
-    for (std::string line; std::getline(file, line);)
-        if (line.starts_with("0::"))
-            return line.substr(line.rfind('/') + 1);
-    return "";
+    const std::string path =
+        read_line_after("0::", "/proc/" + std::to_string(pid) + "/cgroup").value_or("");
+    return path.substr(path.rfind('/') + 1);
 }
 
 } // namespace

@@ -1,26 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/events.hpp"
 
+#include "user/system/files.hpp"
+
 #include <algorithm>
-#include <fstream>
 #include <ranges>
 
 namespace wirelat {
 
-std::string read_value(const std::string& path)
-{
-    std::string text;
-    std::getline(std::ifstream(path), text, '\0');
-    if (text.ends_with('\n'))
-        text.pop_back();
-    return text;
-}
-
 const std::string& ProcessNames::operator()(uint32_t pid)
 {
     const auto [name, is_new] = names_.use(pid);
-    if (is_new)
-        name = read_value(fmt::format("/proc/{}/comm", pid));
+    if (is_new) {
+        // Not trimmed, since a name may begin or end with a space.
+        name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
+        if (name.ends_with('\n'))
+            name.pop_back();
+    }
     return name;
 }
 

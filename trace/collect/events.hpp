@@ -7,9 +7,6 @@
 
 namespace wirelat {
 
-/// A file under /proc, without its final newline. Empty if it is gone.
-std::string read_value(const std::string& path);
-
 /// Reads each name as soon as its process is heard of, since it may be gone when it is stored.
 class ProcessNames {
 public:

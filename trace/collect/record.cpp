@@ -8,6 +8,7 @@
 #include "trace/store/gaps_text.hpp"
 #include "trace/store/rotation.hpp"
 #include "user/measure/units.hpp"
+#include "user/system/files.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
 
@@ -48,7 +49,7 @@ Session describe_session(const RecordOptions& options)
     const Nanos started = now();
     return {.host = system.nodename,
             .kernel = system.release,
-            .boot_id = read_value("/proc/sys/kernel/random/boot_id"),
+            .boot_id = read_value("/proc/sys/kernel/random/boot_id").value_or(""),
             .run = started,
             .started = started,
             .wall_clock_offset = wall_clock_offset(),

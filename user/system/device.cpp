@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "user/system/device.hpp"
 
-#include "user/system/text.hpp"
-
 #include <fmt/format.h>
 #include <sys/mount.h>
 
@@ -27,19 +25,6 @@ Descriptor mount_private_sysfs()
 }
 
 } // namespace
-
-std::optional<std::string> read_value(const std::string& path, int folder)
-{
-    const Descriptor file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string text;
-    std::array<char, 4096> piece; // NOLINT(*-member-init)
-    constexpr size_t longest = size_t{1} << 20;
-    ssize_t size = -1;
-    while (file && text.size() < longest &&
-           (size = read(file.get(), piece.data(), piece.size())) > 0)
-        text.append(piece.data(), size);
-    return size < 0 ? std::nullopt : std::optional<std::string>(trim(text));
-}
 
 Descriptor open_sysfs_folder(const Interface& interface)
 {

@@ -2,13 +2,11 @@
 // What sysfs says of an interface, and of the device behind it.
 #pragma once
 
+#include "user/system/files.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/interface.hpp"
 
 namespace wirelat {
-
-/// A small file of sysfs or procfs, trimmed. Nothing if it cannot be read.
-std::optional<std::string> read_value(const std::string& path, int folder = AT_FDCWD);
 
 /// The interface's own folder, or nothing if it is out of this process's reach.
 ///

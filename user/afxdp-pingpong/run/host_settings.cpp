@@ -6,17 +6,13 @@
 #include "user/system/text.hpp"
 #include "user/tuning/settings.hpp"
 
-#include <fstream>
-
 namespace wirelat {
 namespace {
 
 std::optional<std::string> cpu_model()
 {
-    std::ifstream file("/proc/cpuinfo");
-    for (std::string line; std::getline(file, line) && !line.empty();)
-        if (line.starts_with("model name"))
-            return std::string(trim(line.substr(line.find(':') + 1)));
+    if (const auto line = read_line_after("model name", "/proc/cpuinfo"))
+        return std::string(trim(line->substr(line->find(':') + 1)));
     // An arm64 CPU has a number, and no name.
     return read_value("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/port/binding.hpp"
 
+#include "user/system/files.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
@@ -11,7 +12,6 @@
 #include <sys/wait.h>
 
 #include <filesystem>
-#include <fstream>
 
 namespace wirelat {
 namespace {
@@ -32,9 +32,7 @@ fs::path driver_path(std::string_view name)
 
 std::string read_attribute(const fs::path& path)
 {
-    std::string word;
-    std::ifstream(path) >> word;
-    return word;
+    return read_value(path).value_or("");
 }
 
 /// Returns 0, or the errno with which the kernel refused.

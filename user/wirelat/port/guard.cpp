@@ -2,6 +2,7 @@
 #include "user/wirelat/port/guard.hpp"
 
 #include "user/system/error.hpp"
+#include "user/system/files.hpp"
 #include "user/system/netlink.hpp"
 
 #include <unistd.h>
@@ -59,11 +60,8 @@ bool carries_default_route(const Indexes& interfaces)
 
 pid_t parent_of(pid_t process)
 {
-    std::ifstream status(fmt::format("/proc/{}/status", process));
-    for (std::string line; std::getline(status, line);)
-        if (line.starts_with("PPid:"))
-            return std::stoi(line.substr(line.find(':') + 1));
-    return 0;
+    return std::stoi(
+        read_line_after("PPid:", fmt::format("/proc/{}/status", process)).value_or("0"));
 }
 
 /// "CLIENT PORT SERVER PORT", or nothing. sudo drops the variable, so the ancestors are asked too.
