@@ -28,6 +28,7 @@ def keeper_of(puppet):
 
 
 @pytest.mark.everywhere
+@pytest.mark.timed
 def test_sockperf_is_accelerated_and_explained(lab, tmp_path):
     files = [tmp_path / "client.json", tmp_path / "server.json"]
     with jobs.recording(lab, tmp_path, *jobs.EVERY_MESSAGE) as recordings:

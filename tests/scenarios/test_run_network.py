@@ -237,6 +237,7 @@ def test_multicast_is_shared_with_whoever_else_listens(lab, bound):
     assert puppet("os.system('true')", "drain(s)") == [b"before the fork"]
 
 
+@pytest.mark.timed
 def test_a_reader_that_falls_behind_loses_nothing_and_starves_nobody(lab):
     roomy = "s.setsockopt(SOL_SOCKET, 33, 8 << 20)"  # SO_RCVBUFFORCE
     puppet, peer = start_fast(lab, before_bind=[roomy])

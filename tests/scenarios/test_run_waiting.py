@@ -56,6 +56,7 @@ def test_an_idle_program_uses_no_cpu_and_wakes(lab):
         assert puppet("drain(s)") == ([] if name == "recv" else [b"x"])
 
 
+@pytest.mark.timed
 def test_by_default_it_sleeps_beside_a_busy_task_and_says_so(lab):
     puppet = Puppet(lab.b, spin=None)
     puppet.serve()
@@ -76,6 +77,7 @@ def test_by_default_it_sleeps_beside_a_busy_task_and_says_so(lab):
     assert puppet.kernel_counts()[0] > before
 
 
+@pytest.mark.timed
 def test_a_signal_ends_a_spin_as_it_would_a_sleep(lab):
     puppet, peer = start_fast(lab, spin="30s")
     puppet.do(*PREPARE)
@@ -103,6 +105,7 @@ def test_a_signal_ends_a_spin_as_it_would_a_sleep(lab):
         assert puppet("14 in signal.pthread_sigmask(signal.SIG_BLOCK, [])")
 
 
+@pytest.mark.timed
 def test_a_timeout_spans_the_spin_and_the_sleep(lab):
     puppet, peer = start_fast(lab, spin="150ms")
     puppet.do(*PREPARE, "s.setsockopt(SOL_SOCKET, SO_RCVTIMEO, struct.pack('ll', 0, 200_000))")
@@ -117,6 +120,7 @@ def test_a_timeout_spans_the_spin_and_the_sleep(lab):
         assert 0.2 <= took < 0.34
 
 
+@pytest.mark.timed
 def test_threads_cancellation_and_handlers_that_never_return(lab, tmp_path):
     echo = lab.b.open_socket()
     echo.bind(("", PORT))
