@@ -28,6 +28,8 @@ PYTHON = "/usr/bin/python3"
 CLONE_NEWNET = 0x40000000
 # Under emulation each look takes milliseconds from what is waited for.
 POLL_SECONDS = 0.05 if IN_VM else 0.005
+# On a busy host, a guest takes over a minute to verify the probes.
+START_SECONDS = 300 if IN_VM else 60
 
 Word = str | int | float | Path
 
@@ -91,7 +93,7 @@ class Process:
     def running(self) -> bool:
         return self._child.poll() is None
 
-    def wait_for(self, text: str, timeout: float = 60) -> Process:
+    def wait_for(self, text: str, timeout: float = START_SECONDS) -> Process:
         """Wait until the command has printed text on either stream."""
         wait_until(lambda: not self.running or text in self.stdout + self.stderr, text, timeout)
         if text not in (output := self.stdout + self.stderr):
