@@ -1,6 +1,8 @@
 import csv
 import io
+import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -211,13 +213,15 @@ def test_two_recorders_share_a_port(lab, tmp_path):
 @pytest.mark.everywhere
 def test_kill_9_of_the_recorder(lab, tmp_path):
     def probes():
-        return run("bpftool", "prog", "show").stdout.count("name call_enter")
+        return {each["id"] for each in json.loads(run("bpftool", "-j", "prog", "show").stdout)}
 
-    attached_before = probes()
     files = (tmp_path / "a.db", tmp_path / "b.db")
     recorders = [
         start_recorder(host, file) for host, file in zip((lab.a, lab.b), files, strict=True)
     ]
+    held = run("sh", "-c", f"cat /proc/{recorders[0].pid}/fdinfo/*", check=False).stdout
+    ours = set(map(int, re.findall(r"prog_id:\s+(\d+)", held)))
+    assert ours and ours <= probes()
     with stopping(start_server(lab)):
         ping(lab, "-c", 300, "-w", 0)
         time.sleep(3 if IN_VM else 1.2)
@@ -225,7 +229,7 @@ def test_kill_9_of_the_recorder(lab, tmp_path):
             recorder.stop(signal.SIGKILL)
         assert_ordinary_traffic(lab)
         assert_clean(ping(lab, "-c", 300, "-w", 0), 300)
-    wait_until(lambda: probes() == attached_before, "the probes to go", 10)
+    wait_until(lambda: not ours & probes(), "the probes to go", 10)
 
     assert report(*files)["exchanges"] == 300
     assert "ends early" in run("latency-breakdown", "report", *files).stdout

@@ -17,6 +17,7 @@ from .tracing import (
     add_container,
     connect,
     exchange,
+    forbid_needless_repeats,
     gaps,
     median,
     read_exactly,
@@ -105,6 +106,7 @@ def test_gso_and_gro(lab, tmp_path):
 @pytest.mark.everywhere
 def test_a_long_tcp_request_and_reply(lab, tmp_path):
     use_reno(lab)
+    forbid_needless_repeats(lab)
     client, server = socket_pair(lab, "tcp")
 
     def serve():

@@ -25,6 +25,15 @@ def use_reno(lab):
             host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
 
 
+def forbid_needless_repeats(lab):
+    """After a stall TCP repeats what was not lost, and the tracer times neither copy."""
+    for host, peer in ((lab.a, lab.b), (lab.b, lab.a)):
+        host.cleanup.callback(host.run, "sysctl", "net.ipv4.tcp_early_retrans=3")
+        host.run("sysctl", "net.ipv4.tcp_early_retrans=0")
+        host.run("ip", "route", "add", peer.address, "dev", "eth0", "rto_min", "4s")
+        host.cleanup.callback(host.run, "ip", "route", "del", peer.address)
+
+
 def set_in_sysfs(host, name, value, undo):
     command = (
         "ip",
