@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import jobs
 from benchmarks import inputs
 from benchmarks.stopwatch import Stopwatch
-from testbed import BUILD, Testbed, add_veth, open_testbed
+from testbed import BUILD, Testbed, Word, add_veth, open_testbed
 
 BENCHMARK = "afxdp-pingpong"
 TRACER = "latency-breakdown"
@@ -42,7 +42,7 @@ def time_listeners(watch: Stopwatch, lab: Testbed, folder: Path) -> None:
             watch.start_and_stop(f"server, {queues} queues", wide.b, "listening", *command)
 
     for label, ready, words in (
-        ("record", "recording to", ("record", "--force", "-o", folder / "idle.db")),
+        ("record", "recording to", ("record", "--force", "-o", str(folder / "idle.db"))),
         ("serve", "serving", ("serve",)),
         ("the live view", "STAGES", ()),
         ("--slower-than", "watching", ("--slower-than", "1ms")),
@@ -77,7 +77,7 @@ def time_pings(watch: Stopwatch, lab: Testbed, folder: Path) -> None:
             command = jobs.ping_command(lab, *sizes, "--html", folder / "html")
             watch.run(f"ping --sizes, {points} sizes of 50 exchanges", lab.a, *command)
             (saved := folder / "saved.json").write_text(lab.a.run(*command).stdout)
-            sides = (*[saved] * 5, "--to", *[saved] * 5)
+            sides: list[Word] = [*[saved] * 5, "--to", *[saved] * 5]
             label = f"compare, 5 runs a side of {points} sizes"
             watch.run(label, lab.a, BENCHMARK, "compare", *sides)
 
@@ -101,7 +101,7 @@ def time_streams(watch: Stopwatch, lab: Testbed, folder: Path) -> None:
 
 
 def time_reports(watch: Stopwatch, lab: Testbed, folder: Path) -> None:
-    pictures = ("--html", folder / "html", "--perfetto", folder / "timeline")
+    pictures = ("--html", f"{folder}/html", "--perfetto", f"{folder}/timeline")
     for noun, traffic, counts in (
         ("exchanges", inputs.ping_pong, (100, 70_000, 700_000)),
         ("messages in flows of 100", inputs.stream_in_many_flows, (40_000, 400_000)),
@@ -110,7 +110,7 @@ def time_reports(watch: Stopwatch, lab: Testbed, folder: Path) -> None:
         for count in counts:
             files = inputs.record(lab, folder, traffic, count)
             for form in ((), ("--json",), ("--csv",), ("--csv-messages",), pictures):
-                label = " ".join(["report", *map(str, form[:1])]) + f", {count:,} {noun}"
+                label = " ".join(["report", *form[:1]]) + f", {count:,} {noun}"
                 watch.run(label, lab.a, TRACER, "report", *files, *form, items=count)
 
 
