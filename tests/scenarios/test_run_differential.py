@@ -57,6 +57,7 @@ def test_the_program_makes_the_fortified_calls():
         assert f" __{call}_chk@" in imported
 
 
+@pytest.mark.timed
 def test_same_results_as_the_kernel(lab, tmp_path):
     furnish(lab)
     expected = play(lab)

@@ -65,6 +65,7 @@ def iperf3(lab, launch, address, *options):
 
 
 @pytest.mark.parametrize("reverse", [False, True], ids=["ipv4", "ipv6-reverse-two-streams"])
+@pytest.mark.timed
 def test_iperf3(lab, fast, reverse):
     options = (lab.b.address6, "-R", "-P", 2) if reverse else (lab.b.address,)
     expected = iperf3(lab, plain, *options)
@@ -105,6 +106,7 @@ def socat_echoes(lab, launch, listener):
     ],
     ids=["listen", "listen-fork", "recvfrom-fork"],
 )
+@pytest.mark.timed
 def test_socat_as_a_server(lab, fast, listener, least_share):
     expected = socat_echoes(lab, plain, listener)
     assert expected[0] == [(message, (lab.b.address, PORT)) for message in messages(40)]
@@ -129,6 +131,7 @@ def test_the_child_of_a_forking_socat_is_accelerated(lab, fast):
     wait_until(is_child_accelerated, "the child's socket", 10)
 
 
+@pytest.mark.timed
 def test_socat_as_a_client(lab, fast, tmp_path):
     file = tmp_path / "data"
     file.write_bytes(data := os.urandom(30 * 512))
@@ -173,6 +176,7 @@ def dig_answers(lab, launch, folder, daemon):
 
 
 @pytest.mark.parametrize("daemon", [False, True], ids=["foreground", "daemon"])
+@pytest.mark.timed
 def test_dnsmasq_with_dig(lab, fast, tmp_path, daemon):
     expected = dig_answers(lab, plain, tmp_path, daemon)
     assert (expected.count("NOERROR"), expected.count("NXDOMAIN")) == (32, 8)
