@@ -67,7 +67,7 @@ def test_same_results_as_the_kernel(lab, tmp_path):
     ]
 
     counts = tmp_path / "counts.json"
-    found = play(lab, *jobs.accelerated(lab.a, counts))
+    found = play(lab, *jobs.accelerated(lab.a, counts, *jobs.ALWAYS_SPIN))
     differences = [
         first_difference(kernel, library)
         for kernel, library in zip(expected, found, strict=False)

@@ -86,7 +86,8 @@ public:
     [[nodiscard]] bool is_restless() const { return restless_turns_ > second / longest_trip; }
 
     /// Whether the socket may have an error to report.
-    [[nodiscard]] bool is_wary() const { return is_wary_ || load(shared_.errors) != errors_seen_; }
+    [[nodiscard]] bool is_wary() const { return is_wary_ || has_new_error(); }
+    [[nodiscard]] bool has_new_error() const { return load(shared_.errors) != errors_seen_; }
     void be_wary() { is_wary_ = true; }
 
     /// Asks the kernel for as long as an error may be on its way.

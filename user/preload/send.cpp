@@ -89,8 +89,12 @@ bool address(Socket& socket, const msghdr& message, int flags, Envelope& envelop
     if (socket.family == AF_INET6 && is_ipv4(bound) && is_multicast(bound))
         return false;
 
+    // A connect may have given it a source address, which its name does not show.
+    if (is_multicast(bound))
+        return false;
+
     envelope = {.query = {.destination = destination->address,
-                          .source = is_wildcard(bound) || is_multicast(bound) ? Address{} : bound,
+                          .source = is_wildcard(bound) ? Address{} : bound,
                           .ifindex = traits.ifindex | destination->scope,
                           .traffic_class = ip.traffic_class},
                 .port = destination->port,

@@ -75,9 +75,16 @@ struct Socket {
     /// Whether an error, as from ICMP, waits in the kernel socket. It needs a door.
     bool has_error()
     {
-        return door && is_wary() &&
-               door->has_error([] { return now(); },
-                               [&] { return (poll_kernel() & POLLERR) != 0; });
+        if (!door || !is_wary())
+            return false;
+
+        const bool is_new = door->has_new_error();
+        const bool found =
+            door->has_error([] { return now(); }, [&] { return (poll_kernel() & POLLERR) != 0; });
+
+        // In the kernel an error is an edge too, and shows the datagrams that wait.
+        arrivals += found && is_new ? 1 : 0;
+        return found;
     }
 
     [[nodiscard]] bool is_wary() const { return traits.hears_errors && door && door->is_wary(); }

@@ -204,7 +204,8 @@ Traits::Traits(int fd, int family, const Choices& choices)
     ipv4 = {.hops = hops_of(choices.sets_ipv4_hops, of_ipv4(IP_TTL)),
             .traffic_class = static_cast<uint8_t>(of_ipv4(IP_TOS)),
             .group_hops = static_cast<uint8_t>(of_ipv4(IP_MULTICAST_TTL)),
-            .loops_groups = of_ipv4(IP_MULTICAST_LOOP) != 0,
+            // An IPv6 socket's own option counts for IPv4 groups too.
+            .loops_groups = of_ipv4(IP_MULTICAST_LOOP) != 0 || of_ipv6(IPV6_MULTICAST_LOOP) != 0,
             .group_ifindex = choices.ipv4_group_ifindex,
             .reports_destination = of_ipv4(IP_PKTINFO) != 0,
             .reports_hops = of_ipv4(IP_RECVTTL) != 0,
