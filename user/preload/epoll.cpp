@@ -95,7 +95,9 @@ public:
                 return;
             } else if (count < events_.size()) {
                 // Any edge reports all that holds, and the fast path always has room to send.
-                events_[count++] = {interest.events & (readable | writable), interest.data};
+                const uint32_t error = socket.is_wary() ? socket.poll_kernel() & POLLERR : 0;
+                events_[count++] = {(interest.events & (readable | writable)) | error,
+                                    interest.data};
             } else if (!leave_edge_to_kernel(socket, watch)) {
                 if (first_left_out == nullptr) {
                     first_left_out = &socket;

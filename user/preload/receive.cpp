@@ -58,7 +58,7 @@ void write_sender(msghdr& message, int family, const wirelat_path& path)
 /// One receive call. Its results are lengths, or negative errno values.
 class Receive {
 public:
-    /// With `leaves_error`, one that waits in the socket is left for the next call.
+    /// With `leaves_error`, one that has just come is left for the next call.
     Receive(int fd, msghdr& message, int flags, bool leaves_error)
         : fd_(fd), message_(message), flags_(flags), leaves_error_(leaves_error)
     {
@@ -107,7 +107,8 @@ private:
         stack->examine(socket);
 
         // As in the kernel, an error comes before any datagram.
-        if (socket.has_error()) {
+        const bool is_error_new = socket.door && socket.door->has_new_error();
+        if (socket.has_error() && (!leaves_error_ || is_error_new)) {
             const int code = leaves_error_ ? EAGAIN : get_option<int>(fd_, SOL_SOCKET, SO_ERROR);
             if (code != 0)
                 return finish(-code);
