@@ -73,9 +73,9 @@ template <typename ByKernel>
                     flags, by_kernel);
 }
 
-bool has_control(const msghdr* message)
+bool has_control(const msghdr& message)
 {
-    return message != nullptr && message->msg_controllen != 0 && is_active();
+    return message.msg_controllen != 0 && is_active();
 }
 
 void give_up_passed(const msghdr& message)
@@ -138,7 +138,7 @@ INTERPOSED ssize_t recvmsg(int fd, msghdr* message, int flags)
     if (is(fd, Kind::socket) && message != nullptr)
         return receive_message(fd, *message, flags);
     const ssize_t length = REAL(recvmsg)(fd, message, flags);
-    if (length >= 0 && has_control(message))
+    if (length >= 0 && message != nullptr && has_control(*message))
         note_passed(*message);
     return length;
 }
@@ -203,7 +203,7 @@ INTERPOSED ssize_t sendmsg(int fd, const msghdr* message, int flags)
     const auto by_kernel = [=] { return REAL(sendmsg)(fd, message, flags); };
     if (is(fd, Kind::socket) && message != nullptr)
         return send_one(fd, *message, flags, by_kernel);
-    if (has_control(message))
+    if (message != nullptr && has_control(*message))
         give_up_passed(*message);
     return by_kernel();
 }
@@ -213,7 +213,7 @@ INTERPOSED int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags)
     const std::span all(messages, messages == nullptr ? 0 : std::min<unsigned>(count, IOV_MAX));
     if (!is(fd, Kind::socket) || all.empty()) {
         for (const mmsghdr& message : all)
-            if (has_control(&message.msg_hdr))
+            if (has_control(message.msg_hdr))
                 give_up_passed(message.msg_hdr);
         return REAL(sendmmsg)(fd, messages, count, flags);
     }

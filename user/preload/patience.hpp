@@ -84,7 +84,7 @@ private:
     {
         constexpr Nanos yield_interval = 20 * microsecond;
         const Inside inside;
-        stack->spinners++;
+        spinners++;
         Outcome outcome = Outcome::nothing;
         Nanos time = now();
         began_ = began_ == 0 ? time : began_;
@@ -92,7 +92,7 @@ private:
         while ((outcome = take_round(sight, time)) == Outcome::nothing && time < yield_at_ &&
                thread.held_back.load(std::memory_order_relaxed) == 0 && !briefly)
             time = now();
-        stack->spinners--;
+        spinners--;
 
         if (outcome == Outcome::nothing && time >= yield_at_)
             yield_at_ = 0;

@@ -8,6 +8,9 @@
 
 namespace wirelat::preload {
 
+/// Threads that may be reading the lane without the lock.
+inline constinit std::atomic<int> spinners = 0;
+
 /// What a thread saw under the lock. It spins, without the lock, until that is out of date.
 struct Sight {
     const Lane* lane;
@@ -60,9 +63,6 @@ public:
                load(deliveries_) != sight.deliveries ||
                load(bulletin_->generation) != sight.generation;
     }
-
-    /// Threads that may be reading the lane without the lock.
-    alignas(WL_CACHE_LINE) std::atomic<int> spinners = 0;
 
     /// Makes waits look at their sockets again.
     void note_change() { bump(changes_); }
@@ -183,7 +183,7 @@ private:
     void hear_keeper();
     void report_lost_keeper();
 
-    alignas(WL_CACHE_LINE) std::unique_ptr<Lane> lane_;
+    std::unique_ptr<Lane> lane_;
     Mapping<Bulletin> bulletin_;
     uint32_t generation_ = 0;
     uint32_t knocks_ = 0;
