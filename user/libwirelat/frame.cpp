@@ -192,6 +192,8 @@ uint16_t built_ip_id(const wirelat_packet& packet)
 void finish_checksum(std::span<uint8_t> frame)
 {
     constexpr size_t tcp_checksum_offset = 16;
+    if (frame.empty())
+        return;
     wl_headers headers;
     const auto parsed = wl_parse_frame(frame.data(), frame.data() + frame.size(), &headers);
     const bool tcp = parsed == WL_PARSE_TCP;
@@ -221,7 +223,8 @@ void finish_checksum(std::span<uint8_t> frame)
 
 bool parse_intact(const Station& station, std::span<const uint8_t> frame, wl_headers& datagram)
 {
-    return wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) == WL_PARSE_UDP &&
+    return !frame.empty() &&
+           wl_parse_frame(frame.data(), frame.data() + frame.size(), &datagram) == WL_PARSE_UDP &&
            size_t{datagram.payload_offset} + datagram.payload_length <= frame.size() &&
            has_good_checksums(station, frame.data(), datagram);
 }

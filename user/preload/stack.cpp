@@ -147,6 +147,9 @@ void Stack::audit()
             socket.door->doubt();
     }
     close_lane_if_unused();
+
+    // Without a keeper, the NIC is to be free as soon as the last datagram is read.
+    next_audit_ = keeper_ ? next_audit_ : 0;
 }
 
 } // namespace wirelat::preload
