@@ -6,6 +6,8 @@ WIRELAT_SEEDS=500 runs that many seeds, and WIRELAT_SEEDS=17-17 only these.
 import os
 import re
 
+import pytest
+
 import jobs
 from testbed import BUILD, run
 
