@@ -36,7 +36,7 @@ measure generic
 def count_once(*lab_options: str) -> list[dict[str, float]]:
     """Ours, and then e1000e's."""
     load = BUILD / "benchmarks/driver-load"
-    guest = (VM, "--count-instructions", *lab_options, "--")
+    guest = (str(VM), "--count-instructions", *lab_options, "--")
     done = run_command(*guest, "sh", "-ec", GUEST, load, timeout=900)
     return list(map(json.loads, done.stdout.splitlines()))
 
