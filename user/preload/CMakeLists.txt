@@ -31,7 +31,7 @@ target_compile_options(wirelat-preload PRIVATE -U_FORTIFY_SOURCE -fno-semantic-i
 target_compile_options(wirelat-preload PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 # The linker's bindings are made at once, since a signal handler may be the first to need one.
 target_link_options(wirelat-preload PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,now LINKER:--no-undefined)
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,now)
 set_target_properties(wirelat-preload PROPERTIES
     INTERPROCEDURAL_OPTIMIZATION ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wirelat)
