@@ -12,7 +12,7 @@ import pytest
 
 import jobs
 from jobs import PORT, result_of, send, send_command, start_server, start_sink, stopping
-from testbed import open_testbed
+from testbed import open_testbed, wait_until
 
 from .checks import UNPRIVILEGED, XSK_MODE, assert_fails, sockperf_message
 
@@ -215,6 +215,7 @@ def test_kernel_threads_share_a_port_with_nobody_else(lab, engine):
     sink = lab.b.start(*command).wait_for("listening")
     assert_fails(lab.b, command, "in use")
     send(lab, "--engine", engine, "-s", 64, "-c", 3200, "--flows", 32)
+    wait_until(lambda: not lab.b.run("ss", "-Ht").stdout, "the sink to read each stream to its end")
     received = result_of(sink)
     assert_whole(received, 3200)
     assert min(received["by_thread"]) > 0
