@@ -21,6 +21,7 @@ def time_host_commands(watch: Stopwatch, lab: Testbed, _folder: Path) -> None:
         watch.run(f"{program} --help", lab.a, program, "--help")
     for command in ("doctor", "tune"):
         watch.run(f"wirelat {command}", lab.a, "wirelat", command, "-i", "eth0")
+    watch.run("wirelat run -- true", lab.a, *jobs.accelerated(lab.a), "true")
     with open_testbed() as crowd:
         made = 0
         for pairs in (0, 10, 100):

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Results with values replaced, removed and damaged, as far as compare's verdict.
 #include "tests/fuzz/support.hpp"
-#include "user/afxdp-pingpong/compare/judge.hpp"
+#include "user/afxdp-pingpong/judging/judge.hpp"
 
 #include <nlohmann/json.hpp>
 

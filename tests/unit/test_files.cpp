@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Saved results and journals, after a person or another tool has had them.
 #include "tests/unit/support.hpp"
-#include "user/afxdp-pingpong/compare/saved.hpp"
+#include "user/afxdp-pingpong/judging/saved.hpp"
 #include "user/tuning/journal.hpp"
 
 #include <fstream>

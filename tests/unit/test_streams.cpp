@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tests/unit/support.hpp"
-#include "user/afxdp-pingpong/compare/judge.hpp"
 #include "user/afxdp-pingpong/forward/delay_line.hpp"
+#include "user/afxdp-pingpong/judging/judge.hpp"
 #include "user/afxdp-pingpong/run/lists.hpp"
 #include "user/afxdp-pingpong/traffic/rate_search.hpp"
 #include "user/afxdp-pingpong/traffic/schedule.hpp"

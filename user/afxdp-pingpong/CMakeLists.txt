@@ -1,7 +1,7 @@
 # Apart, so that tests can reach it without root.
 add_library(pingpong_logic STATIC
-    compare/judge.cpp
-    compare/saved.cpp
+    judging/judge.cpp
+    judging/saved.cpp
     run/lists.cpp
     traffic/capture.cpp
     traffic/sequences.cpp
@@ -44,4 +44,4 @@ add_executable(afxdp-pingpong
     throughput/sink.cpp
     throughput/trials.cpp)
 target_link_libraries(afxdp-pingpong PRIVATE pingpong_logic wirelat_cli wirelat_doctor wirelat_page wirelat_port)
-wirelat_unoptimised(compare/saved.cpp main.cpp results/json.cpp)
+wirelat_unoptimised(judging/saved.cpp main.cpp results/json.cpp)

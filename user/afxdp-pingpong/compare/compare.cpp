@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "user/afxdp-pingpong/commands.hpp"
-#include "user/afxdp-pingpong/compare/judge.hpp"
+#include "user/afxdp-pingpong/judging/judge.hpp"
 #include "user/afxdp-pingpong/results/formats.hpp"
 
 namespace wirelat {

@@ -2,7 +2,7 @@
 // What each command found, as plain data.
 #pragma once
 
-#include "user/afxdp-pingpong/compare/judge.hpp"
+#include "user/afxdp-pingpong/judging/judge.hpp"
 #include "user/afxdp-pingpong/run/rig.hpp"
 #include "user/afxdp-pingpong/traffic/tally.hpp"
 #include "user/measure/confidence.hpp"

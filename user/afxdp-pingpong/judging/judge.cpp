@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "user/afxdp-pingpong/compare/judge.hpp"
+#include "user/afxdp-pingpong/judging/judge.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "user/afxdp-pingpong/compare/saved.hpp"
+#include "user/afxdp-pingpong/judging/saved.hpp"
 
 #include "user/measure/distribution.hpp"
 #include "user/measure/units.hpp"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "user/afxdp-pingpong/compare/saved.hpp"
+#include "user/afxdp-pingpong/judging/saved.hpp"
 #include "user/measure/confidence.hpp"
 
 #include <optional>
