@@ -16,7 +16,7 @@ void answer(const Station& station, const wl_headers& request, std::span<const u
                                .length = static_cast<uint32_t>(payload.size()),
                                .path = make_path(request.destination, request.source,
                                                  station.mac.data(), request.source_port)};
-    build_frame(station, reply, request.destination_port, request.ip_id);
+    build_frame(station, reply, {.source_port = request.destination_port, .ip_id = request.ip_id});
 
     wirelat_packet read{};
     const Verdict verdict = accept_frame(station, frame_of(station, reply), read);

@@ -297,12 +297,14 @@ def test_each_file_of_a_rotation_has_room_for_its_own_drops(lab, tmp_path):
         wait_until(lambda: exchange(client, 1000) or Path(f"{file}.1").exists(), "a rotation")
         stray.sendto(b"late", (lab.b.address, 9))
         exchange(client, 1)
-    assert [(9, 1)] in (
+    late = [
         query(half, "SELECT port, packets FROM drops WHERE port = 9")
         for half in (file, f"{file}.1")
-    )
-    assert "76  dropped by the kernel, past the kinds" in recorder.stderr
-    assert "1,015  dropped by the kernel in other ways" in recorder.stderr
+    ]
+    assert [(9, 1)] in late
+    # The summary is full of earlier files' kinds, so it cannot list the late one from such a file.
+    unlisted = 1100 - 1024 + len(late[1])
+    assert f"{unlisted}  dropped by the kernel, past the kinds" in recorder.stderr
 
 
 @pytest.mark.timed

@@ -266,6 +266,9 @@ def test_a_vlan_fragments_and_a_fork_in_zero_copy(lab):
         host.run("ip", "link", "add", "link", "eth0", "name", "v7", "up", "type", "vlan", "id", 7)
         host.cleanup.callback(host.run, "ip", "link", "del", "v7")
         host.run("ip", "address", "add", address, "dev", "v7")
+        # With the default, the kernel itself lets a datagram overtake fragments.
+        host.run("tc", "qdisc", "replace", "dev", "eth0", "root", "pfifo")
+        host.cleanup.callback(host.run, "tc", "qdisc", "del", "dev", "eth0", "root")
     lab.b.interface = "v7"
     puppet, peer = start_fast(lab, spin="5s", address="198.19.0.2")
 
