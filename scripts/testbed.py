@@ -104,7 +104,9 @@ class Process:
         # Popen.wait() with a timeout polls, and so adds up to 50 ms.
         if self.running:
             with open(os.pidfd_open(self.pid), "rb", buffering=0) as ending:
-                select.select([ending], [], [], timeout)
+                waiter = select.poll()
+                waiter.register(ending, select.POLLIN)
+                waiter.poll(1000 * timeout)
         return self._child.wait(0)
 
     def send(self, how: signal.Signals) -> None:
