@@ -106,7 +106,9 @@ class Process:
             with open(os.pidfd_open(self.pid), "rb", buffering=0) as ending:
                 waiter = select.poll()
                 waiter.register(ending, select.POLLIN)
-                waiter.poll(1000 * timeout)
+                if waiter.poll(1000 * timeout):
+                    # One that is traced, as by LeakSanitizer, takes a moment more to be reaped.
+                    return self._child.wait(timeout)
         return self._child.wait(0)
 
     def send(self, how: signal.Signals) -> None:
