@@ -3,11 +3,13 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# install_packages LIST...: each file names one Debian package a line.
+# install_packages LIST...: each file names one Debian package a line, and after it the release
+# if it is for one only.
 install_packages() {
-    local package missing=()
+    local package release missing=()
 
-    while read -r package; do
+    while read -r package release; do
+        [ -z "$release" ] || grep -qx "VERSION_CODENAME=$release" /etc/os-release || continue
         if [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
             missing+=("$package")
         fi
