@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import select
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -28,6 +29,8 @@ SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
 def stopping(process: Process) -> Iterator[Process]:
     """End a server with Ctrl-C afterwards, and insist that it ends well."""
     yield process
+    # A slow message is reported when its reader turns to something else, and we may be that reader.
+    select.select([], [], [], 0)
     if (status := process.stop()) != 0:
         raise RuntimeError(f"exit status {status}:\n{process.stdout}{process.stderr}")
 

@@ -24,7 +24,7 @@ from jobs import (
 from testbed import IN_VM, open_testbed, run, wait_until
 
 from .checks import assert_clean, assert_fails, assert_ordinary_traffic
-from .tracing import SOCKET_ECHO, connect, exchange, median, query, start_echo
+from .tracing import SOCKET_ECHO, connect, exchange, median, query, start_echo, steady_tcp
 
 COUNT = 2000 if IN_VM else 30_000
 SEGMENTS = ("app", "kernel", "fabric")
@@ -261,6 +261,7 @@ def test_the_default_sample_thins_out_under_load_and_still_matches(lab, tmp_path
 
 def test_capabilities_are_enough(lab, tmp_path):
     files = (tmp_path / "client.db", tmp_path / "server.db")
+    steady_tcp(lab)
     start_echo(lab, "tcp")
     limited = ("setpriv", "--bounding-set", "-all,+bpf,+perfmon", "latency-breakdown", "record")
     with (

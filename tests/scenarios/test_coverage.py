@@ -17,7 +17,6 @@ from .tracing import (
     add_container,
     connect,
     exchange,
-    forbid_needless_repeats,
     gaps,
     median,
     read_exactly,
@@ -25,8 +24,8 @@ from .tracing import (
     socket_pair,
     stage_medians,
     start_echo,
+    steady_tcp,
     trace_echo,
-    use_reno,
 )
 
 both_protocols = pytest.mark.parametrize("protocol", ["udp", "tcp"])
@@ -42,7 +41,7 @@ def assert_all_matched(result, count=100):
 @pytest.mark.everywhere
 @both_protocols
 def test_each_way_to_receive_and_send(lab, tmp_path, protocol):
-    use_reno(lab)
+    steady_tcp(lab)
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
         for number, calls in enumerate(CALLS):
             server = start_echo(lab, protocol, calls)
@@ -105,8 +104,7 @@ def test_gso_and_gro(lab, tmp_path):
 
 @pytest.mark.everywhere
 def test_a_long_tcp_request_and_reply(lab, tmp_path):
-    use_reno(lab)
-    forbid_needless_repeats(lab)
+    steady_tcp(lab)
     client, server = socket_pair(lab, "tcp")
 
     def serve():
@@ -127,7 +125,7 @@ def test_a_long_tcp_request_and_reply(lab, tmp_path):
 
 @pytest.mark.parametrize("call", ["send", "sendmsg", "writev"])
 def test_a_send_that_is_cut_short_is_one_request_with_its_rest(lab, tmp_path, call):
-    use_reno(lab)
+    steady_tcp(lab)
     client, server = socket_pair(lab, "tcp")
     client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 20_000)
     send = {
@@ -151,6 +149,7 @@ def test_a_send_that_is_cut_short_is_one_request_with_its_rest(lab, tmp_path, ca
 
 
 def test_a_reply_that_is_read_together_with_the_fin(lab, tmp_path):
+    steady_tcp(lab)
     client, server = socket_pair(lab, "tcp")
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
         client.send(b"request")
@@ -217,6 +216,7 @@ def test_multicast(lab, tmp_path, group):
 
 @both_protocols
 def test_a_pipeline_gives_one_way_legs_and_says_so(lab, tmp_path, protocol):
+    steady_tcp(lab)
     client, server = socket_pair(lab, protocol)
     with recording(lab, tmp_path, *EVERY_MESSAGE) as files:
         for _ in range(25):

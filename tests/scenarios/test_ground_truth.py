@@ -11,7 +11,16 @@ import jobs
 from jobs import EVERY_MESSAGE, recording, start_recorder, stopping
 from testbed import PYTHON, open_testbed
 
-from .tracing import connect, exchange, query, socket_pair, stage_medians, start_echo, trace_echo
+from .tracing import (
+    connect,
+    exchange,
+    query,
+    socket_pair,
+    stage_medians,
+    start_echo,
+    steady_tcp,
+    trace_echo,
+)
 
 pytestmark = pytest.mark.timed
 
@@ -112,6 +121,7 @@ def kernel_stamp(connection, flags=0):
 
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_stamps_agree_with_so_timestamping(lab, tmp_path, protocol):
+    steady_tcp(lab)
     client, server = socket_pair(lab, protocol)
     client.setsockopt(
         socket.SOL_SOCKET, SO_TIMESTAMPING, TX_SCHED | TX_SOFTWARE | SOFTWARE | TSONLY
@@ -143,6 +153,7 @@ def test_stamps_agree_with_so_timestamping(lab, tmp_path, protocol):
 @pytest.mark.vm
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_bounded_stamps_enclose_exact_ones(lab, tmp_path, protocol):
+    steady_tcp(lab)
     start_echo(lab, protocol)
     client = connect(lab.a, protocol, lab.b.address)
     with (

@@ -14,7 +14,7 @@ import pytest
 from jobs import METRICS_PORT, PORT, scrape, start_exporter, stopping
 from testbed import BUILD, ROOT, run, wait_until
 
-from .tracing import connect, exchange, named, socket_pair, start_echo, unpacked, use_reno
+from .tracing import connect, exchange, named, socket_pair, start_echo, steady_tcp, unpacked
 
 DEPLOY = ROOT / "deploy"
 UNIT = DEPLOY / "latency-breakdown.service"
@@ -108,7 +108,7 @@ def test_the_alerts_fire_when_they_should(tools):
 @pytest.mark.timed
 @pytest.mark.parametrize("protocol", ["udp", "tcp"])
 def test_each_message_is_counted_once_and_its_stages_add_up(lab, protocol):
-    use_reno(lab)
+    steady_tcp(lab)
     start_echo(lab, protocol, busy_us=3000)
     client = connect(lab.a, protocol, lab.b.address)
     start_exporter(lab.b, "--port", PORT)
@@ -144,7 +144,7 @@ def test_labels_are_bounded_and_no_message_is_lost_to_that(lab):
 
 
 def test_many_short_connections_are_all_counted(lab):
-    use_reno(lab)
+    steady_tcp(lab)
     listener = lab.b.open_socket(kind=socket.SOCK_STREAM)
     listener.bind(("", PORT))
     listener.listen()

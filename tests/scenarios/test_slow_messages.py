@@ -22,6 +22,7 @@ from .tracing import (
     set_in_sysfs,
     socket_pair,
     start_echo,
+    steady_tcp,
     use_reno,
 )
 from .verdicts import expecting_verdict
@@ -115,7 +116,7 @@ def test_the_live_output_keeps_a_name_as_text(lab, tmp_path):
 
 
 def test_the_kernel_and_the_recorder_find_the_same_stages(lab, tmp_path):
-    use_reno(lab)
+    steady_tcp(lab)
     options = (*EVERY_MESSAGE, "--slower-than", "1us")
     with recording_as_one(lab, tmp_path / "both.db", *options) as file:
         for protocol in ("udp", "tcp"):

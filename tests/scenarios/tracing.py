@@ -25,13 +25,16 @@ def use_reno(lab):
             host.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
 
 
-def forbid_needless_repeats(lab):
-    """After a stall TCP repeats what was not lost, and the tracer times neither copy."""
+def steady_tcp(lab):
+    """For exact counts. After a stall TCP repeats what was not lost, and neither copy is timed."""
+    use_reno(lab)
     for host, peer in ((lab.a, lab.b), (lab.b, lab.a)):
-        host.cleanup.callback(host.run, "sysctl", "net.ipv4.tcp_early_retrans=3")
-        host.run("sysctl", "net.ipv4.tcp_early_retrans=0")
-        host.run("ip", "route", "add", peer.address, "dev", "eth0", "rto_min", "4s")
-        host.cleanup.callback(host.run, "ip", "route", "del", peer.address)
+        script = """echo $0 >/proc/sys/net/ipv4/tcp_early_retrans
+            for peer in $2 $3; do ip route $1 $peer dev eth0 rto_min 4s; done"""
+        addresses = (peer.address, peer.address6)
+        host.run("sh", "-ec", script, 0, "replace", *addresses)
+        if IN_VM:
+            host.cleanup.callback(host.run, "sh", "-ec", script, 3, "delete", *addresses)
 
 
 def set_in_sysfs(host, name, value, undo):
@@ -133,6 +136,8 @@ def trace_echo(
     lab, folder, protocol, count=100, address=None, size=100, before_each=None, **server
 ):
     """Trace exchanges on sockets that were open before the recorders started."""
+    if protocol == "tcp":
+        steady_tcp(lab)
     with (
         closing(start_echo(lab, protocol, **server)),
         connect(lab.a, protocol, address or lab.b.address) as client,
