@@ -23,6 +23,9 @@ SERVER_CPU = max(os.sched_getaffinity(0))
 # By default a thread that shares its CPU sleeps, and then the kernel carries its datagrams.
 ALWAYS_SPIN = ("--spin", "200ms")
 SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
+# scripts/sanitize sets this. Its runtime must precede our library, in programs that may well leak.
+RUNTIME = os.environ.get("WIRELAT_SANITIZER_RUNTIME")
+SANITIZER_FIRST = ("env", f"LD_PRELOAD={RUNTIME}", "LSAN_OPTIONS=detect_leaks=0") if RUNTIME else ()
 
 
 @contextmanager
@@ -73,10 +76,12 @@ def result_of(process: Process) -> Any:
     return json.loads(process.stdout)
 
 
-def accelerated(host: Host, counts: Path | None = None, *options: Word) -> list[Word]:
+def accelerated(
+    host: Host, counts: Path | None = None, *options: Word, launcher: Word = "wirelat"
+) -> list[Word]:
     """The words that put the command after them on the fast path."""
     counting: list[Word] = ["--json", counts] if counts else []
-    return ["wirelat", "run", "-i", host.interface, *counting, *options, "--"]
+    return [*SANITIZER_FIRST, launcher, "run", "-i", host.interface, *counting, *options, "--"]
 
 
 def counts_of(file: Path) -> Any:

@@ -36,15 +36,15 @@ for line in sys.stdin:
 
 
 class Puppet:
-    def __init__(self, host, *options, launcher=None, spin="5s"):
+    def __init__(self, host, *options, launcher="wirelat", spin="5s"):
         if not IN_VM:
             # Its becoming usable is a change of routes, after which the kernel takes a datagram.
             host.run("ip", "-6", "address", "flush", "dev", host.interface, "scope", "link")
         folder = Path(host.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._counts = folder / "counts.json"
         self._notes = folder / "notes"
-        words = accelerated(host, self._counts, *options, *(("--spin", spin) if spin else ()))
-        words[0] = launcher or words[0]
+        spinning = ("--spin", spin) if spin else ()
+        words = accelerated(host, self._counts, *options, *spinning, launcher=launcher)
         enter = ("setpriv", "--pdeathsig", "KILL", "nsenter", f"--net=/run/netns/{host.netns}")
         with self._notes.open("w") as notes:
             self.process = subprocess.Popen(
