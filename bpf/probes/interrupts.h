@@ -76,8 +76,11 @@ int BPF_PROG(poll_end, const struct napi_struct *napi, int work, int budget)
 	if (!cpu)
 		return 0;
 
-	/* A full poll is repeated with no new interrupt. */
-	if (work >= budget)
+	/*
+	 * The next poll may have no new interrupt, or one that we cannot see:
+	 * a running softirq or NAPI thread takes it up with no tracepoint.
+	 */
+	if (work)
 		cpu->irq = 0;
 	cpu->poll_began = 0;
 	cpu->polls++;
