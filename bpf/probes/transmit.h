@@ -42,17 +42,24 @@ static __always_inline struct thread *writer_of(const struct sk_buff *skb,
 						struct wl_event *event)
 {
 	struct thread *thread = current_thread();
-	const struct sock *sk;
+	const struct sock *sk, *owner;
+	__u32 unsent;
 
 	if (!thread || !is_send(thread->call))
 		return NULL;
 
-	sk = thread->fd < 0 ? BPF_CORE_READ(skb, sk) :
-			      sock_of(file_of(thread->fd));
-	if (PEEK(struct sock, sk, __sk_common.skc_dport) !=
-		    __cpu_to_be16(event->message.flow.remote_port) ||
-	    PEEK(struct tcp_sock, sk, write_seq) - event->message.key - 1 >=
-		    LARGEST_WINDOW)
+	/* A softirq on top of the call may be sending for another socket. */
+	owner = PEEK(struct sk_buff, skb, sk);
+	sk = thread->fd < 0 ? owner : sock_of(file_of(thread->fd));
+	if ((owner && owner != sk) ||
+	    PEEK(struct sock, sk, __sk_common.skc_dport) !=
+		    __cpu_to_be16(event->message.flow.remote_port))
+		return NULL;
+
+	/* What lies before snd_nxt is a repeat, and no work of this call. */
+	unsent = PEEK(struct tcp_sock, sk, snd_nxt);
+	if (event->message.key - unsent >=
+	    PEEK(struct tcp_sock, sk, write_seq) - unsent)
 		return NULL;
 
 	event->flags = role_flag(sk, true);
