@@ -143,7 +143,8 @@ static __always_inline bool find_call(const struct sk_buff *skb,
 		handover->entered = event->entered;
 		handover->digest = event->message.key;
 		handover->flags = role_flag(BPF_CORE_READ(skb, sk), false);
-	} else if (!thread && handover->digest == event->message.key) {
+	} else if (!thread && handover->digest == event->message.key &&
+		   bpf_ktime_get_ns() - handover->entered <= HORIZON_NS) {
 		cpu->sending.owner = handover->owner;
 		event->entered = handover->entered;
 		event->pid = handover->owner.pid;
