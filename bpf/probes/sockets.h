@@ -178,7 +178,7 @@ static __always_inline void report_stream(const struct sock *sk,
 							   WL_FLAG_FOLLOWS;
 		event->pid = thread->pid;
 		event->time = event->entered;
-		event->since = thread->runnable;
+		event->since = woken_in_send(thread);
 		event->until = bpf_ktime_get_ns();
 		message->after = read_position(sk);
 		if (is_sampled)

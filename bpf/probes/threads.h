@@ -97,6 +97,12 @@ static __always_inline struct thread *current_thread(void)
 				    0);
 }
 
+/* When its send call last stopped sleeping. Being preempted is no sleep. */
+static __always_inline __u64 woken_in_send(const struct thread *thread)
+{
+	return thread->woken_in_call || thread->fd < 0 ? thread->runnable : 0;
+}
+
 /* As the recorder numbers it; 0 if it is outside the recorder's namespace. */
 __noinline __u32 wl_current_pid(void)
 {

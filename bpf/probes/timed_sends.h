@@ -259,7 +259,7 @@ __noinline int wl_time_queued_segment(const struct wl_event *event,
 					      send->returned, event->time);
 	} else if (thread) {
 		entered = thread->entered;
-		held = wl_time_in_send_buffer(entered, thread->runnable,
+		held = wl_time_in_send_buffer(entered, woken_in_send(thread),
 					      event->time, event->time);
 	} else {
 		if (!config.scope.pid && !config.scope.by_cgroup)
