@@ -183,15 +183,18 @@ int BPF_PROG(device_queue, const struct sk_buff *skb)
 	return 0;
 }
 
-/* The packets of one dequeue share a doorbell, in the last one's driver call. */
-SEC("tp_btf/qdisc_dequeue")
+/*
+ * The packets of one dequeue share a doorbell, in the last one's driver call. It
+ * is raw because older verifiers take a typed argument never to be NULL.
+ */
+SEC("raw_tp/qdisc_dequeue")
 int BPF_PROG(batch_dequeued, const struct Qdisc *qdisc, const void *queue,
-	     int packets)
+	     int packets, const struct sk_buff *skb)
 {
 	struct cpu *cpu = this_cpu();
 
 	if (cpu) {
-		cpu->batch_left = packets;
+		cpu->batch_left = skb ? packets : 0;
 		cpu->qdisc = qdisc;
 	}
 	return 0;
