@@ -94,7 +94,6 @@ struct wl_event {
 };
 
 #define WL_DIGEST_WORDS	     8
-#define WL_DIGEST_BYTES	     (WL_DIGEST_WORDS * sizeof(__u64))
 #define WL_DIGEST_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* The start of a payload, padded with zeroes. */

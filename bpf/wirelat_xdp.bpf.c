@@ -8,9 +8,10 @@
 #include <bpf/bpf_helpers.h>
 #include <xdp/xdp_helpers.h>
 
+#include "claim.h"
 #include "doorway.h"
+#include "icmp_errors.h"
 #include "reflect.h"
-#include "steering.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_XSKMAP);
@@ -26,52 +27,11 @@ struct {
 	__type(value, __u64);
 } wl_reflected SEC(".maps");
 
-struct wl_claim claim SEC(".data.wl_claim") = {
-	.version = WL_STEERING_VERSION,
-};
-
 /* After filters, which use low numbers, and after the default of 50. */
 struct {
 	__uint(priority, 60);
 	__uint(XDP_PASS, 1);
 } XDP_RUN_CONFIG(wirelat_xdp);
-
-static __always_inline int is_among(const struct wl_address *address,
-				    const struct wl_address *list, __u32 count)
-{
-	for (__u32 i = 0; i < WL_MAX_ADDRESSES && i < count; i++)
-		if (wl_address_equal(address, &list[i]))
-			return 1;
-	return 0;
-}
-
-/* Global, so that the verifier walks these loops once. */
-__noinline int is_our_address(const struct wl_address *address)
-{
-	return address &&
-	       is_among(address, claim.addresses, claim.address_count);
-}
-
-__noinline int is_broadcast(const struct wl_address *address)
-{
-	return address &&
-	       is_among(address, claim.broadcasts, claim.broadcast_count);
-}
-
-static __always_inline int is_our_mac(const __u8 *mac)
-{
-	__u8 difference = 0;
-
-	for (int i = 0; i < ETH_ALEN; i++)
-		difference |= mac[i] ^ claim.mac[i];
-	return !difference;
-}
-
-static __always_inline int is_our_group(const struct wl_address *address)
-{
-	return wl_address_is_multicast(address) &&
-	       wl_address_equal(address, &claim.group);
-}
 
 /* What fails here goes on to user space, which counts it or adds the missing tag. */
 static __always_inline int may_reflect(const struct ethhdr *ethernet,
@@ -104,12 +64,6 @@ static __always_inline int send_back(void)
 	if (count)
 		(*count)++;
 	return XDP_TX;
-}
-
-/* With rxvlan offload, the NIC has already removed our tag. */
-static __always_inline int is_our_vlan(const struct wl_headers *datagram)
-{
-	return !datagram->vlan || datagram->vlan == claim.vlan;
 }
 
 /* Of a frame in several buffers, only the first lies before the end. */

@@ -93,11 +93,11 @@ static __always_inline bool read_bytes(const struct packet *packet,
 				0);
 }
 
-/* A global function, so that the verifier walks the parser once and not once a caller. */
 struct header_bytes {
 	__u8 byte[WL_MAX_HEADERS];
 };
 
+/* A global function, so that the verifier walks the parser once and not once a caller. */
 __noinline int wl_parse_copy(const struct header_bytes *copy, __u32 size,
 			     __u32 protocol, struct wl_headers *headers)
 {

@@ -63,7 +63,7 @@ static long report_arrival(__u32 index, struct walk *walk)
 	return 0;
 }
 
-/* Leaves @event->since as it is where there was no interrupt. */
+/* With other drivers, leaves @event->since as it is where there was no interrupt. */
 static __always_inline void find_interrupt(const struct cpu *cpu,
 					   const struct net_device *dev,
 					   struct wl_event *event)
