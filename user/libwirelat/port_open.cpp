@@ -9,7 +9,7 @@ namespace wirelat {
 std::vector<std::unique_ptr<Port>> Port::open(const PortPlan& plan)
 {
     std::vector<std::unique_ptr<Port>> ports(plan.threads);
-    const auto site = std::make_shared<Site>(plan);
+    const auto site = std::make_shared<Site>(plan, find_usable_nic(plan));
     for (uint32_t thread = 0; thread < plan.threads; thread++)
         ports[thread] = std::make_unique<Port>(site, thread);
 

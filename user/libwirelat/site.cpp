@@ -72,8 +72,8 @@ std::unique_ptr<Steering> attach(const Site& site)
 
 } // namespace
 
-Site::Site(const PortPlan& wanted)
-    : plan(wanted), nic(find_usable_nic(plan)), reservations(reserve_ports(plan, nic)),
+Site::Site(PortPlan wanted, Nic usable)
+    : plan(std::move(wanted)), nic(std::move(usable)), reservations(reserve_ports(plan, nic)),
       station{.mac = nic.named.mac,
               .tags = nic.tags,
               .addresses = nic.addresses,

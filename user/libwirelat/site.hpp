@@ -11,7 +11,8 @@ namespace wirelat {
 /// What the ports of one plan have in common: the NIC, the UDP ports and the XDP program.
 class Site {
 public:
-    explicit Site(const PortPlan& wanted);
+    /// `usable` is what find_usable_nic() gave for the plan.
+    Site(PortPlan wanted, Nic usable);
 
     [[nodiscard]] uint32_t frames_a_thread() const;
 

@@ -19,17 +19,16 @@ namespace {
 
 constexpr Nanos tick_interval = second;
 
-Descriptor listen_for(const PortPlan& plan)
+Descriptor listen_for(const Interface& device)
 {
-    const Nic nic = find_usable_nic(plan);
-    const preload::KeeperAddress address(nic.device.index);
+    const preload::KeeperAddress address(device.index);
     Descriptor listener(check(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0), "open a socket"));
 
     // The keeper of a program that was just killed needs a moment.
     if (!wait_until(2 * second,
                     [&] { return bind(listener.get(), address.get(), address.size) == 0; }))
         throw Error(EBUSY, "{}: another `wirelat run` has it; `ss -xlp` shows its keeper, as @{}",
-                    nic.device.label, &address.address.sun_path[1]);
+                    device.label, &address.address.sun_path[1]);
     check(listen(listener.get(), SOMAXCONN), "listen for the program");
     return listener;
 }
@@ -47,14 +46,19 @@ std::optional<OutputFile> open_output(const std::string& path)
 } // namespace
 
 Keeper::Keeper(const RunOptions& options, pid_t program, std::string secret)
+    : Keeper(options, program, std::move(secret), find_usable_nic(plan_for(options)))
+{
+}
+
+Keeper::Keeper(const RunOptions& options, pid_t program, std::string secret, const Nic& nic)
     : options_(options), program_(program), secret_(std::move(secret)),
-      json_(open_output(options.json_path)), listener_(listen_for(plan_for(options))),
+      json_(open_output(options.json_path)), listener_(listen_for(nic.device)),
       routing_news_(NETLINK_ROUTE,
                     {RTNLGRP_LINK, RTNLGRP_NEIGH, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
                      RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE,
                      RTNLGRP_IPV4_NETCONF, RTNLGRP_NEXTHOP}),
       firewall_news_(NETLINK_NETFILTER, {NFNLGRP_NFTABLES}),
-      ipsec_news_(NETLINK_XFRM, {XFRMNLGRP_POLICY}), site_(plan_for(options)),
+      ipsec_news_(NETLINK_XFRM, {XFRMNLGRP_POLICY}), site_(plan_for(options), nic),
       bulletin_file_(make_shared_file("wirelat-bulletin", sizeof(preload::Bulletin))),
       bulletin_(map_memory<preload::Bulletin>(sizeof(preload::Bulletin), bulletin_file_.get())),
       now_{.interface = site_.nic.named},

@@ -22,6 +22,8 @@ public:
     void run();
 
 private:
+    Keeper(const RunOptions& options, pid_t program, std::string secret, const Nic& nic);
+
     // keeper.cpp: the program's processes.
     void wait_and_handle();
     void accept_clients();
