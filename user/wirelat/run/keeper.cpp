@@ -43,6 +43,11 @@ std::optional<OutputFile> open_output(const std::string& path)
     return path.empty() ? std::nullopt : std::make_optional<OutputFile>(path);
 }
 
+void send_reply(const Client& client, const preload::Reply& reply, int carried = -1)
+{
+    preload::send_message(client.connection.get(), preload::bytes_of(reply), {}, carried, 0);
+}
+
 } // namespace
 
 Keeper::Keeper(const RunOptions& options, pid_t program, std::string secret)
@@ -123,8 +128,7 @@ void Keeper::wait_and_handle()
             part_with(client.pid);
     for (Client& client : clients_)
         if (!has_ended() && std::exchange(client.is_leaving, false))
-            preload::send_message(client.connection.get(),
-                                  preload::bytes_of<const preload::Reply>({}), {}, -1, 0);
+            send_reply(client, {});
 
     if (now() >= admissions_.next_check()) {
         std::set<pid_t> members;
@@ -193,9 +197,7 @@ bool Keeper::serve(Client& client)
             ledger_.note(error.what(), error.what());
         }
         if (request.wants_reply && !client.is_leaving)
-            preload::send_message(client.connection.get(),
-                                  preload::bytes_of<const preload::Reply>(given), {},
-                                  given.carried.get(), 0);
+            send_reply(client, given, given.carried.get());
     }
     return true;
 }
