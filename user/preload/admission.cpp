@@ -43,23 +43,32 @@ void Stack::reexamine(Socket& socket)
 {
     if (is_too_early_for(socket))
         return;
-    if (socket.has_stale_traits) {
-        // Its flags depend on them, and its port may be changing.
-        shut(socket);
-        const uint16_t old_port = socket.traits.local.port;
-        socket.traits = Traits(socket.fd(), socket.family, socket.choices);
-        socket.has_stale_traits = false;
-        if (socket.traits.local.port != old_port)
-            retire(socket);
-        if (socket.door)
-            socket.door->be_wary();
-    }
+    if (socket.has_stale_traits)
+        read_traits(socket);
     if (!socket.needs_ruling || spawning_ != 0)
         return;
-    socket.needs_ruling = false;
-    if (socket.traits.local.port == 0)
-        return;
+    if (socket.traits.local.port != 0)
+        seek_admission(socket);
 
+    // Last, since retire() sets it.
+    socket.needs_ruling = false;
+}
+
+void Stack::read_traits(Socket& socket)
+{
+    // Its flags depend on them, and its port may be changing.
+    shut(socket);
+    const uint16_t old_port = socket.traits.local.port;
+    socket.traits = Traits(socket.fd(), socket.family, socket.choices);
+    socket.has_stale_traits = false;
+    if (socket.traits.local.port != old_port)
+        retire(socket);
+    if (socket.door)
+        socket.door->be_wary();
+}
+
+void Stack::seek_admission(Socket& socket)
+{
     KeeperLink::Answer answer = ask_for_ruling(socket);
     if (answer.ruling == Ruling::lease) {
         open_lane(answer);
@@ -70,7 +79,6 @@ void Stack::reexamine(Socket& socket)
     else if (!socket.door)
         lane_->add(socket);
     audited_.reserve(lane_ ? lane_->members().capacity() + 1 : 0);
-    socket.needs_ruling = false;
     note_change();
     if (!keeper_)
         report_lost_keeper();

@@ -176,6 +176,8 @@ private:
     [[nodiscard]] bool is_too_early_for(const Socket& socket) const;
     void close_account(Socket& socket);
     void reexamine(Socket& socket);
+    void read_traits(Socket& socket);
+    void seek_admission(Socket& socket);
     KeeperLink::Answer ask_for_ruling(Socket& socket);
     void open_lane(const KeeperLink::Answer& lease);
     void close_lane_if_unused();
