@@ -58,11 +58,13 @@ void Stack::read_traits(Socket& socket)
 {
     // Its flags depend on them, and its port may be changing.
     shut(socket);
-    const uint16_t old_port = socket.traits.local.port;
-    socket.traits = Traits(socket.fd(), socket.family, socket.choices);
-    socket.has_stale_traits = false;
-    if (socket.traits.local.port != old_port)
+    const Traits traits(socket.fd(), socket.family, socket.choices);
+
+    // The lane knows it by its old port.
+    if (traits.local.port != socket.traits.local.port)
         retire(socket);
+    socket.traits = traits;
+    socket.has_stale_traits = false;
     if (socket.door)
         socket.door->be_wary();
 }
