@@ -85,10 +85,6 @@ bool address(Socket& socket, const msghdr& message, int flags, Envelope& envelop
              : is_ipv4(bound) || traits.has_no_ipv6_hops)
         return false;
 
-    // The kernel refuses to send from a group's mapped address.
-    if (socket.family == AF_INET6 && is_ipv4(bound) && is_multicast(bound))
-        return false;
-
     // A connect may have given it a source address, which its name does not show.
     if (is_multicast(bound))
         return false;
