@@ -115,8 +115,7 @@ void check_xdp(Checks& checks, const Interface& interface)
     const Check zero_copy =
         checks.add("wirelat.zero_copy", Weight::medium,
                    "In copy mode the kernel copies each frame, and sends it as an skb.");
-    const auto support =
-        driver == "wirelat_82574" ? XdpSupport{true, true} : query_xdp_support(interface);
+    const auto support = query_xdp_support(interface);
     for (auto [check, has, what] :
          {std::tuple{native, support && support->native, "native XDP"},
           {zero_copy, support && support->zero_copy, "AF_XDP zero-copy"}}) {

@@ -26,7 +26,7 @@ public:
     void write_claim(std::span<const int> sockets = {}) const;
 
     [[nodiscard]] RingsPlan rings_plan(uint32_t thread) const;
-    [[nodiscard]] bool has_our_driver() const { return nic.details.driver == "wirelat_82574"; }
+    [[nodiscard]] bool has_our_driver() const { return nic.details.driver == our_driver; }
     [[nodiscard]] wirelat_path resolve(const Address& remote, uint16_t port) const;
 
     const PortPlan plan;

@@ -212,9 +212,11 @@ std::optional<XdpSupport> query_xdp_support(const Interface& interface)
         support = {.native = (features & basic) != 0, .zero_copy = (features & zero_copy) != 0};
     };
     auto request = NetlinkRequest::generic("netdev", dev_get);
-    if (!request || request->add(dev_ifindex, interface.index).send(read) != 0)
-        return std::nullopt;
-    return support;
+    if (request && request->add(dev_ifindex, interface.index).send(read) == 0)
+        return support;
+    if (query_nic(interface).driver == our_driver)
+        return XdpSupport{.native = true, .zero_copy = true};
+    return std::nullopt;
 }
 
 } // namespace wirelat

@@ -63,6 +63,8 @@ InterfaceAddresses list_addresses(const Interface& interface);
 /// Whether something, even in another namespace, has had it take frames for a further MAC address.
 bool has_further_macs(const Interface& interface);
 
+constexpr std::string_view our_driver = "wirelat_82574";
+
 struct NicDetails {
     std::string driver;
     std::string bus; ///< as in 0000:03:00.0; empty for a virtual interface
@@ -84,7 +86,7 @@ struct XdpSupport {
     bool zero_copy;
 };
 
-/// Nothing before Linux 6.3, which cannot say.
+/// Linux before 6.3 cannot say, so there it is known only of our driver.
 std::optional<XdpSupport> query_xdp_support(const Interface& interface);
 
 } // namespace wirelat

@@ -6,8 +6,6 @@
 
 namespace wirelat {
 
-constexpr std::string_view our_driver = "wirelat_82574";
-
 enum class Driver : uint8_t { ours, stock };
 
 /// False if the NIC is there already. Throws if it is no 82574L and so cannot get there.

@@ -5,7 +5,6 @@
 #include "user/system/ethtool.hpp"
 #include "user/system/handles.hpp"
 #include "user/system/text.hpp"
-#include "user/wirelat/port/binding.hpp"
 
 #include <bpf/bpf.h>
 #include <fmt/format.h>
@@ -71,9 +70,7 @@ Json describe(const Interface& interface)
     const NicDetails nic = query_nic(interface);
     const auto mode = interface.carrier ? query_link_mode(interface) : std::nullopt;
     const char* duplex = mode && mode->full_duplex ? "full" : "half";
-    auto xdp = query_xdp_support(interface);
-    if (!xdp && nic.driver == our_driver)
-        xdp = XdpSupport{.native = true, .zero_copy = true};
+    const auto xdp = query_xdp_support(interface);
 
     return {{"name", interface.name},
             {"driver", nic.driver.empty() ? Json() : Json(nic.driver)},
