@@ -37,4 +37,11 @@ std::optional<std::string> read_line_after(std::string_view prefix, const std::s
     return std::nullopt;
 }
 
+bool write_value(const std::string& path, std::string_view value, int folder)
+{
+    const std::string line = std::string(value) + '\n';
+    const Descriptor file(openat(folder, path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
+    return file && write(file.get(), line.data(), line.size()) >= 0;
+}
+
 } // namespace wirelat

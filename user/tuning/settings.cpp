@@ -72,10 +72,7 @@ constexpr Family files{
         return read_value(key, folder_of(interface, key).get());
     },
     [](const Interface& interface, const std::string& key, const std::string& value) {
-        const Descriptor file(
-            openat(folder_of(interface, key).get(), key.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
-        const std::string line = value + '\n';
-        return file && write(file.get(), line.data(), line.size()) >= 0;
+        return write_value(key, value, folder_of(interface, key).get());
     }};
 
 constexpr Family features{

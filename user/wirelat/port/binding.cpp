@@ -38,9 +38,7 @@ std::string read_attribute(const fs::path& path)
 /// Returns 0, or the errno with which the kernel refused.
 int write_attribute(const fs::path& path, std::string_view value)
 {
-    const std::string line = fmt::format("{}\n", value);
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    return file && write(file.get(), line.data(), line.size()) >= 0 ? 0 : errno;
+    return write_value(path, value) ? 0 : errno;
 }
 
 void load_driver(std::string_view name)
