@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/run/ledger.hpp"
 
+#include "user/measure/distribution.hpp"
 #include "user/measure/units.hpp"
 
 #include <fmt/core.h>
@@ -29,7 +30,7 @@ std::string row(const preload::Counts& counts, const std::string& name)
                        format_count(counts.kernel_received), name);
 }
 
-void put_counts(nlohmann::ordered_json& object, const preload::Counts& counts)
+void put_counts(Json& object, const preload::Counts& counts)
 {
     object["fast"] = {{"sent", counts.fast_sent}, {"received", counts.fast_received}};
     object["kernel"] = {{"sent", counts.kernel_sent}, {"received", counts.kernel_received}};
@@ -88,12 +89,12 @@ void Ledger::print_counts() const
 
 std::string Ledger::json(const std::string& interface, const char* mode) const
 {
-    nlohmann::ordered_json result{{"schema", 1}, {"interface", interface}, {"mode", nullptr}};
+    Json result{{"schema", json_schema}, {"interface", interface}, {"mode", nullptr}};
     if (mode != nullptr)
         result["mode"] = mode;
     put_counts(result, total_);
 
-    auto& sockets = result["sockets"] = nlohmann::ordered_json::array();
+    auto& sockets = result["sockets"] = Json::array();
     for (const Account& account : accounts_) {
         sockets.push_back({{"name", account.name},
                            {"process", account.process},
@@ -101,7 +102,7 @@ std::string Ledger::json(const std::string& interface, const char* mode) const
                            {"reason", account.reason}});
         put_counts(sockets.back(), account.counts);
     }
-    return result.dump(2) + "\n";
+    return json_text(result);
 }
 
 } // namespace wirelat
