@@ -135,14 +135,14 @@ void Journal::save(const Entry& entry)
     append(entry);
 }
 
-std::string Journal::set(const std::string& name, const std::string& value)
+void Journal::set(const std::string& name, const std::string& value)
 {
     const auto old = read_setting(interface_, name);
     if (!old)
         throw Error(EOPNOTSUPP, "{}there is no setting {}; leave that option out",
                     prefix_for(interface_), name);
     if (old == value)
-        return value;
+        return;
 
     save({name, *old});
     write_setting(interface_, name, value);
@@ -151,7 +151,6 @@ std::string Journal::set(const std::string& name, const std::string& value)
         throw Error(EINVAL, "{}the kernel turns {} {} into {}; give a value that it takes",
                     prefix_for(interface_), name, value, taken.value_or("nothing"));
     }
-    return *old;
 }
 
 void Journal::restore(const Entry& entry, Outcome& outcome) const

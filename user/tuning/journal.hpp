@@ -35,8 +35,8 @@ public:
     /// Notes a value that an undo is to restore.
     void save(const Entry& entry);
 
-    /// Throws, and leaves the old value, unless the new one reads back. Returns the old one.
-    std::string set(const std::string& name, const std::string& value);
+    /// Throws, and leaves the old value, unless the new one reads back.
+    void set(const std::string& name, const std::string& value);
 
     /// Restores the entries after the first `kept`, the latest first. Those that fail stay.
     Outcome undo(size_t kept = 0);
