@@ -64,11 +64,6 @@ void take_in(std::optional<Range>& range, double value, const Axis& axis)
                       std::max(range ? range->to : value, value)};
 }
 
-std::string label_of(double value, const Axis& axis)
-{
-    return axis.format ? axis.format(value) : fmt::format("{:g}", value);
-}
-
 void draw_series(Plot& plot, const LineChart& chart, const Series& series, size_t colour)
 {
     Markup line;
@@ -81,8 +76,7 @@ void draw_series(Plot& plot, const LineChart& chart, const Series& series, size_
         if (chart.has_dots)
             marks.add(R"(<circle class="solid" cx="{:.1f}" cy="{:.1f}" r="3.5">)"
                       "<title>{} at {}: {}</title></circle>",
-                      plot.x(x), plot.y(y), series.name, label_of(x, chart.x),
-                      label_of(y, chart.y));
+                      plot.x(x), plot.y(y), series.name, chart.x.label(x), chart.y.label(y));
     }
     plot.drawing.add("<g class=\"{}\"><polyline class=\"curve\" points=\"{}\"/>{}</g>\n",
                      colour_class(colour), line, marks);

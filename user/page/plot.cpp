@@ -71,7 +71,7 @@ std::vector<Tick> ticks_of(const Axis& axis, Range range, double most)
 
     std::vector<Tick> ticks;
     for (const double value : values) {
-        std::string label = axis.format ? axis.format(value) : fmt::format("{:g}", value);
+        std::string label = axis.label(value);
         if (value >= range.from && value <= range.to &&
             (ticks.empty() || ticks.back().label != label))
             ticks.push_back({value, std::move(label)});

@@ -19,6 +19,11 @@ struct Axis {
     Scale scale = Scale::linear;
     std::function<std::string(double)> format; ///< of a tick; a plain number if there is none
     std::vector<double> ticks;                 ///< round numbers if there are none
+
+    [[nodiscard]] std::string label(double value) const
+    {
+        return format ? format(value) : fmt::format("{:g}", value);
+    }
 };
 
 /// What an axis spans. A log axis needs it above zero.
