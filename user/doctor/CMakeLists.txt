@@ -2,6 +2,7 @@ add_library(wirelat_doctor STATIC
     cpu.cpp
     examine.cpp
     files.cpp
+    host.cpp
     interrupts.cpp
     kernel.cpp
     measurements.cpp
