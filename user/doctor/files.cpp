@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "user/doctor/files.hpp"
 
-#include "user/system/device.hpp"
+#include "user/system/files.hpp"
+#include "user/system/handles.hpp"
 
 #include <algorithm>
 #include <charconv>

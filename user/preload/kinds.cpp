@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/preload/kinds.hpp"
 
-#include "user/system/device.hpp"
+#include "user/system/files.hpp"
 
 #include <sys/resource.h>
 #include <sys/select.h>

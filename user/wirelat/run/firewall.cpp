@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/run/firewall.hpp"
 
-#include "user/system/device.hpp"
+#include "user/system/files.hpp"
 #include "user/system/text.hpp"
 
 #include <linux/netfilter.h>

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/run/holders.hpp"
 
-#include "user/system/device.hpp"
+#include "user/system/files.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <sstream>

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "user/wirelat/run/paths.hpp"
 
-#include "user/system/device.hpp"
+#include "user/system/files.hpp"
 
+#include <fmt/core.h>
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace wirelat {
 namespace {
