@@ -38,7 +38,7 @@ public:
     /// One of the program's maps.
     [[nodiscard]] int map(const std::string& name) const { return maps_.at(name).get(); }
 
-    /// Requests that the program has answered since then.
+    /// Requests that the program has answered since the last claim().
     [[nodiscard]] uint64_t reflected() const;
 
 private:

@@ -72,7 +72,7 @@ struct Socket {
     /// The events that the kernel has for it now.
     [[nodiscard]] short poll_kernel() const;
 
-    /// Whether an error, as from ICMP, waits in the kernel socket. It needs a door.
+    /// Whether an error, as from ICMP, waits in the kernel socket. False without a door.
     bool has_error()
     {
         if (!door || !is_wary())

@@ -80,7 +80,8 @@ void Stack::note_kernel_sends(Socket& socket, uint32_t count)
     if (socket.is_closed())
         return;
 
-    // The first send binds it, even one that fails.
+    // The first send binds it, even one that fails. While its ruling is put off its traits stay
+    // unread, so later sends come here too, and find both flags set.
     if (socket.traits.local.port == 0)
         socket.has_stale_traits = socket.needs_ruling = true;
     socket.counts->kernel_sent += count;

@@ -67,7 +67,7 @@ public:
     /// Makes waits look at their sockets again.
     void note_change() { bump(changes_); }
 
-    /// Brings a socket's traits and door up to date.
+    /// Brings a socket's traits and door up to date, unless it is too early to be worth it.
     void examine(Socket& socket)
     {
         if (socket.has_stale_traits || socket.needs_ruling)
