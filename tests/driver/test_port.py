@@ -108,6 +108,11 @@ def test_release_failed_bind_and_bind_keep_the_configuration(lab: Testbed) -> No
     lab.b.cleanup.callback(plug_in, lab.b)
     lab.b.run("ip", "route", "add", "default", "via", lab.a.address)
     lab.b.run("ip", "link", "set", "eth0", "mtu", 1600)
+    lab.b.run(
+        "ip", "address", "add", "198.19.1.1/24", "dev", "eth0", "label", "eth0:x", "metric", 7
+    )
+    tunnel = ("encap", "ip", "id", 5, "dst", "198.19.3.1")
+    lab.b.run("ip", "route", "add", "198.19.2.0/24", *tunnel, "dev", "eth0")
     before = configuration()
     assert shown(lab.b, "release eth0 --force")["driver"] == "e1000e"
 
@@ -122,6 +127,7 @@ def test_release_failed_bind_and_bind_keep_the_configuration(lab: Testbed) -> No
     bound = shown(lab.b, "bind eth0 --force")
     assert (bound["driver"], bound["mtu"]) == (DRIVER.name, 1600)
     assert configuration() == before
+    assert "eth0:x" in lab.b.run("ip", "address", "show", "eth0").stdout
     assert shown(lab.b, "bind eth0")["driver"] == DRIVER.name
     assert_traffic(lab)
 

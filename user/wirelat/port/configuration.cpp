@@ -34,8 +34,9 @@ Configuration::Configuration(Interface interface) : old_(std::move(interface))
     const auto read_address = [&](const void* raw, const Attributes& attributes) {
         const auto& header = *static_cast<const ifaddrmsg*>(raw);
         if (header.ifa_index == old_.index)
-            addresses_.push_back({header, keep(attributes, {IFA_LOCAL, IFA_ADDRESS, IFA_BROADCAST,
-                                                            IFA_CACHEINFO, IFA_FLAGS})});
+            addresses_.push_back(
+                {header, keep(attributes, {IFA_LOCAL, IFA_ADDRESS, IFA_BROADCAST, IFA_CACHEINFO,
+                                           IFA_FLAGS, IFA_LABEL, IFA_RT_PRIORITY})});
     };
     const auto read_route = [&](const void* raw, const Attributes& attributes) {
         rtmsg header = *static_cast<const rtmsg*>(raw);
@@ -45,7 +46,8 @@ Configuration::Configuration(Interface interface) : old_(std::move(interface))
             header.rtm_protocol != RTPROT_KERNEL && header.rtm_protocol != RTPROT_RA)
             routes_.push_back(
                 {header, keep(attributes, {RTA_DST, RTA_SRC, RTA_GATEWAY, RTA_VIA, RTA_PRIORITY,
-                                           RTA_PREFSRC, RTA_METRICS, RTA_TABLE})});
+                                           RTA_PREFSRC, RTA_METRICS, RTA_TABLE, RTA_ENCAP_TYPE,
+                                           RTA_ENCAP, RTA_FLOW, RTA_PREF})});
     };
     int refusal = NetlinkRequest(RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{}).send(read_address);
     if (refusal == 0)
