@@ -180,6 +180,24 @@ def test_each_socket_that_is_not_accelerated_is_told_why(lab):
     assert "has not loaded the library" in static.stderr
 
 
+@pytest.mark.parametrize(
+    ("send", "name"),
+    [
+        ("os.sendfile(s.fileno(), os.open(sys.executable, os.O_RDONLY), 0, 4)", "sendfile()"),
+        (
+            "libc.syscall(1 if os.uname().machine == 'x86_64' else 64, s.fileno(), b'\\x7fELF', 4)",
+            "syscall()",
+        ),
+    ],
+)
+def test_a_send_that_it_cannot_follow_moves_the_socket_to_the_kernel(lab, send, name):
+    puppet, peer = start_fast(lab)
+    puppet.do(f"s.connect({peer.getsockname()})")
+    assert (puppet(send), peer.recv(100)) == (4, b"\x7fELF")
+    puppet.wait_for_note(name)
+    assert puppet.echo(peer) == (10, 10)
+
+
 def test_many_sockets_make_few_notes(lab):
     puppet = Puppet(lab.b)
     peer = lab.a.open_socket()

@@ -27,7 +27,7 @@ const T* as_pointer(long word)
     return std::bit_cast<const T*>(word);
 }
 
-/// Leaves to the kernel each socket that the call reads, changes or waits for.
+/// Leaves to the kernel each socket that the call reads, writes, changes or waits for.
 void give_up_named(long number, const Words& words)
 {
     switch (number) {
@@ -43,6 +43,11 @@ void give_up_named(long number, const Words& words)
     case SYS_readv:
     case SYS_recvfrom:
     case SYS_recvmsg:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendfile:
     case SYS_bind:
     case SYS_connect:
     case SYS_setsockopt:

@@ -6,6 +6,7 @@
 #include "user/preload/send.hpp"
 #include "user/preload/stack.hpp"
 
+#include <sys/sendfile.h>
 #include <sys/uio.h>
 
 #include <climits>
@@ -236,6 +237,17 @@ INTERPOSED ssize_t splice(int from, off64_t* from_offset, int to, off64_t* to_of
     give_up_if_tracked(from, "it is read with splice()");
     give_up_if_tracked(to, "it is written with splice()");
     return REAL(splice)(from, from_offset, to, to_offset, size, flags);
+}
+
+INTERPOSED ssize_t sendfile(int to, int from, off_t* offset, size_t size) noexcept
+{
+    give_up_if_tracked(to, "it is written with sendfile()");
+    return REAL(sendfile)(to, from, offset, size);
+}
+
+INTERPOSED ssize_t sendfile64(int to, int from, off64_t* offset, size_t size) noexcept
+{
+    return sendfile(to, from, offset, size);
 }
 
 INTERPOSED ssize_t preadv2(int fd, const iovec* parts, int count, off_t offset, int flags)
