@@ -1,7 +1,10 @@
 """`wirelat run` as a command: what it says, its privilege, and how it ends."""
 
+import re
+import select
 import shutil
 import signal
+import socket
 import tempfile
 from pathlib import Path
 
@@ -134,6 +137,18 @@ def test_a_process_without_the_secret_gets_nothing(lab):
     assert "cannot reach the keeper" in done.stderr
     assert puppet.echo(peer) == (0, 0)
     assert len(puppet.finish()["sockets"]) == 1
+
+
+def test_silent_connections_do_not_use_up_the_keepers_descriptors(lab):
+    puppet, peer = start_fast(lab)
+    (name,) = re.findall(r"@(wirelat\S+)", lab.b.run("ss", "-Hxl").stdout)
+    for _ in range(300):
+        (last := lab.b.open_socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)).connect(f"\0{name}")
+    last.send(b"no secret")
+    assert select.select([last], [], [], 5)[0]
+    descriptors = Path(f"/proc/{keeper_of(puppet)}/fd")
+    wait_until(lambda: len(list(descriptors.iterdir())) < 200, "the oldest to be closed", 5)
+    assert puppet.echo(peer) == (0, 0)
 
 
 def test_the_program_takes_the_launchers_place(lab):

@@ -19,6 +19,9 @@ namespace {
 
 constexpr Nanos tick_interval = second;
 
+/// Connections that have yet to show the secret. More could use up our descriptors.
+constexpr int most_strangers = 128;
+
 Descriptor listen_for(const Interface& device)
 {
     const preload::KeeperAddress address(device.index);
@@ -142,9 +145,17 @@ void Keeper::wait_and_handle()
 
 void Keeper::accept_clients()
 {
-    while (Descriptor connection{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK)})
+    const auto is_stranger = [](const Client& client) { return !client.is_trusted; };
+    while (Descriptor connection{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK)}) {
         if (!serve(clients_.emplace_back(std::move(connection))))
             clients_.pop_back();
+        if (std::ranges::count_if(clients_, is_stranger) > most_strangers) {
+            const auto oldest = std::ranges::find_if(clients_, is_stranger);
+            oldest->deadline = 0;
+            if (!serve(*oldest))
+                clients_.erase(oldest);
+        }
+    }
 }
 
 // Anyone can connect, and pass a descriptor whose closing blocks. So nothing is taken from a
