@@ -100,6 +100,7 @@ int main(int argc, char** argv)
     EXPECT(port != NULL);
     struct wirelat_path path;
     EXPECT(wirelat_resolve(port, "nonesuch", 7777, &path) == -EINVAL);
+    EXPECT(wirelat_resolve(port, NULL, 7777, &path) == -EINVAL);
     EXPECT(wirelat_resolve(port, argv[2], 7777, &path) == 0);
 
     const int spare = count_spare_frames(port, &path);

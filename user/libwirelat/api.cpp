@@ -84,8 +84,11 @@ const char* wirelat_mode_name(wirelat_mode mode)
 
 int wirelat_resolve(wirelat_port* port, const char* address, uint16_t udp_port, wirelat_path* path)
 {
-    return guarded(
-        [&] { *path = port_of(port).site().resolve(wirelat::parse_address(address), udp_port); });
+    return guarded([&] {
+        if (address == nullptr)
+            throw wirelat::Error(EINVAL, "no address given; pass one such as \"192.0.2.7\"");
+        *path = port_of(port).site().resolve(wirelat::parse_address(address), udp_port);
+    });
 }
 
 int wirelat_alloc(wirelat_port* port, const wirelat_path* path, wirelat_packet* packets,
