@@ -87,6 +87,14 @@ TEST_CASE("the smallest frames fill ten gigabits at 14.88 million a second")
     CHECK(wire.per_second(parse_rate("100%"), 84) == Approx(14'880'952));
 }
 
+TEST_CASE("a TCP stream takes as much of the line in small messages as in large ones")
+{
+    const Wire wire({.mtu = 1500}, Wire::Carrier::tcp, 1e10);
+    const uint32_t size = GENERATE(14, 16, 18, 1448, 65507);
+    CHECK(wire.bytes(size, true) / size == Approx(1538.0 / 1448));
+    CHECK(wire.mean_bytes(size, size, false) / size == Approx(1538.0 / 1428));
+}
+
 TEST_CASE("every schedule keeps its mean rate, and Poisson's gaps are exponential")
 {
     const Load load{

@@ -62,9 +62,10 @@ Traffic Meter::traffic() const
     Traffic all;
     for (const Gauge& gauge : gauges_) {
         const Traffic part = gauge.read();
-        for (const auto count : {&Traffic::messages, &Traffic::payload_bytes, &Traffic::wire_bytes,
-                                 &Traffic::flows, &Traffic::at_first})
+        for (const auto count :
+             {&Traffic::messages, &Traffic::payload_bytes, &Traffic::flows, &Traffic::at_first})
             all.*count += part.*count;
+        all.wire_bytes += part.wire_bytes;
         for (const auto count :
              {&SequenceCounts::reordered, &SequenceCounts::duplicate, &SequenceCounts::untracked})
             all.sequences.*count += part.sequences.*count;
@@ -80,7 +81,7 @@ Meter::Reading Meter::read() const
     const Traffic all = traffic();
     Interval totals{.messages = all.messages,
                     .payload_bytes = all.payload_bytes,
-                    .wire_bytes = all.wire_bytes,
+                    .wire_bytes = static_cast<uint64_t>(std::llround(all.wire_bytes)),
                     .lost = all.sequences.lost,
                     .reordered = all.sequences.reordered,
                     .duplicate = all.sequences.duplicate,

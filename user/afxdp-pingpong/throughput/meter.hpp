@@ -13,7 +13,7 @@ namespace wirelat {
 struct Traffic {
     uint64_t messages = 0;
     uint64_t payload_bytes = 0;
-    uint64_t wire_bytes = 0;
+    double wire_bytes = 0;
     SequenceCounts sequences;
     uint64_t flows = 0;
     Nanos first = never; ///< when the stream began, and ended

@@ -42,7 +42,7 @@ void fit_capture(SendPlan& plan, const Capture& capture, const Options& options,
 
     double bytes = 0;
     for (size_t index = 0; index < capture.count(); index++)
-        bytes += static_cast<double>(rig.wire.bytes(capture.message(index).size(), rig.is_ipv4()));
+        bytes += rig.wire.bytes(capture.message(index).size(), rig.is_ipv4());
     plan.load = options.traffic.shape;
     if (!options.traffic.rates.empty())
         plan.load.per_second = rig.wire.per_second(options.traffic.rates[0],

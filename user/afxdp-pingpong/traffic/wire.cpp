@@ -13,10 +13,10 @@ Wire::Wire(const Interface& interface, Carrier carrier, double line_bits)
 
 double Wire::mean_bytes(uint32_t least, uint32_t most, bool ipv4) const
 {
-    uint64_t total = 0;
+    double total = 0;
     for (uint32_t length = least; length <= most; length++)
         total += bytes(length, ipv4);
-    return static_cast<double>(total) / (most - least + 1);
+    return total / (most - least + 1);
 }
 
 double Wire::per_second(const Rate& rate, double mean_bytes) const

@@ -17,11 +17,13 @@ public:
     /// `line_bits` is the link's speed, or 0 if that is unknown.
     Wire(const Interface& interface, Carrier carrier, double line_bits);
 
-    [[nodiscard]] uint64_t bytes(uint32_t length, bool ipv4) const
+    /// On TCP it has a fraction, since the messages of a segment share its headers.
+    [[nodiscard]] double bytes(uint32_t length, bool ipv4) const
     {
         const uint32_t ip = ipv4 ? sizeof(wl_ipv4_header) : sizeof(wl_ipv6_header);
         if (carrier_ == Carrier::tcp)
-            return uint64_t{length} * (mtu_ + link_header_ + framing) / (mtu_ - ip - tcp_header);
+            return static_cast<double>(length) * (mtu_ + link_header_ + framing) /
+                   (mtu_ - ip - tcp_header);
         if (carrier_ == Carrier::udp)
             length += link_header_ + ip + sizeof(wl_udp_header);
         return std::max<uint32_t>(length, ETH_ZLEN) + framing;
