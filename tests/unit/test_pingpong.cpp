@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tests/unit/support.hpp"
 #include "user/afxdp-pingpong/traffic/sockperf.hpp"
+#include "user/afxdp-pingpong/traffic/splitter.hpp"
 #include "user/afxdp-pingpong/traffic/tally.hpp"
 
 #include <map>
@@ -77,6 +78,40 @@ TEST_CASE("a query is answered by a sink, and only sent back by a server")
     CHECK_FALSE(read_answer(message));
     answer_query(message, 1234567890123);
     CHECK(read_answer(message) == 1234567890123);
+}
+
+TEST_CASE("a stream gives back its messages however it is cut, up to one of no possible length")
+{
+    const sockperf::Sizes sizes{sockperf::header_size, GENERATE(100U, sockperf::largest_message)};
+    constexpr uint64_t count = 60;
+    std::vector<uint8_t> stream;
+    for (uint64_t sequence = 1; sequence <= count; sequence++) {
+        stream.resize(stream.size() + sizes.of(sequence));
+        const auto message = std::span(stream).last(sizes.of(sequence));
+        sockperf::write_request(message, sequence);
+        sockperf::make_reply(message);
+    }
+    stream.insert(stream.end(), sockperf::header_size, GENERATE(uint8_t{0}, uint8_t{0xff}));
+
+    Dice dice;
+    sockperf::Splitter splitter;
+    uint64_t found = 0;
+    for (std::span left(stream); !left.empty();) {
+        REQUIRE_FALSE(splitter.is_broken());
+        const std::span room = splitter.room();
+        const auto piece = std::min<size_t>(dice.between(1, sizes.most), left.size());
+        const size_t size = std::min(piece, room.size());
+        REQUIRE(size != 0);
+        std::memcpy(room.data(), left.data(), size);
+        splitter.add(size);
+        left = left.subspan(size);
+        for (auto message = splitter.next(); !message.empty(); message = splitter.next()) {
+            found++;
+            REQUIRE(sockperf::check_reply(message, sizes) == found);
+        }
+    }
+    CHECK(found == count);
+    CHECK(splitter.is_broken());
 }
 
 TEST_CASE("the tally equals the faults that were injected")

@@ -6,6 +6,7 @@ add_library(pingpong_logic STATIC
     traffic/capture.cpp
     traffic/sequences.cpp
     traffic/sockperf.cpp
+    traffic/splitter.cpp
     traffic/tally.cpp
     traffic/wire.cpp)
 target_link_libraries(pingpong_logic PUBLIC wirelat_measure PRIVATE PkgConfig::libpcap)

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "user/afxdp-pingpong/engines/tcp_connection.hpp"
 
-#include "user/afxdp-pingpong/traffic/sockperf.hpp"
 #include "user/system/socket_options.hpp"
 
 #include <netinet/tcp.h>
 
 namespace wirelat {
-namespace {
-
-constexpr size_t read_size = size_t{256} << 10;
-constexpr size_t longest_message = size_t{1} << 20; // as sockperf has it
-
-} // namespace
 
 TcpConnection::TcpConnection(Descriptor socket, const wirelat_path& path)
     : socket_(std::move(socket)), path_(path)
@@ -34,23 +27,10 @@ size_t TcpConnection::read(Messages messages)
     if (const size_t count = split(messages); count != 0 || failure_ != 0)
         return count;
 
-    // A part of a message moves only when it must, or is small enough to cost nothing.
-    const size_t part = end_ - begin_;
-    if (begin_ != 0 && (part < read_size / 16 || incoming_.size() - end_ < read_size / 4)) {
-        std::memmove(incoming_.data(), incoming_.data() + begin_, part);
-        begin_ = 0;
-        end_ = part;
-    }
-    if (incoming_.size() < part + read_size)
-        incoming_.resize(part + 2 * read_size);
-
-    // Among messages of one size, a read that ends between two leaves nothing to move.
-    size_t room = std::min(read_size, incoming_.size() - end_);
-    if (const size_t beyond = (part + room) % last_length_; beyond < room)
-        room -= beyond;
-    const ssize_t size = recv(fd(), &incoming_[end_], room, MSG_DONTWAIT);
+    const std::span room = incoming_.room();
+    const ssize_t size = recv(fd(), room.data(), room.size(), MSG_DONTWAIT);
     if (size > 0) {
-        end_ += size;
+        incoming_.add(size);
         return split(messages);
     }
     if (size == 0 || errno != EAGAIN)
@@ -58,25 +38,18 @@ size_t TcpConnection::read(Messages messages)
     return 0;
 }
 
-bool TcpConnection::has_message() const
-{
-    return end_ - begin_ >= sockperf::header_size &&
-           sockperf::declared_length(&incoming_[begin_]) <= end_ - begin_;
-}
-
 size_t TcpConnection::split(Messages messages)
 {
     size_t count = 0;
-    while (count < messages.size() && end_ - begin_ >= sockperf::header_size) {
-        const uint32_t length = sockperf::declared_length(&incoming_[begin_]);
-        if (length < sockperf::header_size || length > longest_message)
-            failure_ = EPROTO;
-        if (failure_ == EPROTO || length > end_ - begin_)
+    while (count < messages.size()) {
+        const std::span bytes = incoming_.next();
+        if (bytes.empty())
             break;
-        messages[count++] = {.data = &incoming_[begin_], .length = length, .path = path_};
-        begin_ += length;
-        last_length_ = length;
+        messages[count++] = {
+            .data = bytes.data(), .length = static_cast<uint32_t>(bytes.size()), .path = path_};
     }
+    if (incoming_.is_broken())
+        failure_ = EPROTO;
     return count;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/afxdp-pingpong/engines/engine.hpp"
+#include "user/afxdp-pingpong/traffic/splitter.hpp"
 #include "user/system/handles.hpp"
 
 namespace wirelat {
@@ -24,7 +25,7 @@ public:
     size_t read(Messages messages);
 
     /// Whether a whole message waits here, where poll() does not see it.
-    [[nodiscard]] bool has_message() const;
+    [[nodiscard]] bool has_message() const { return incoming_.has_message(); }
 
     /// Takes all of them, and keeps what the kernel has no room for. They may be moved.
     void write(Messages messages);
@@ -41,10 +42,7 @@ private:
     wirelat_path path_;
     int failure_ = 0;
     bool streams_ = false;
-    std::vector<uint8_t> incoming_;
-    size_t begin_ = 0; ///< what lies between these has not been handed out
-    size_t end_ = 0;
-    size_t last_length_ = 1;
+    sockperf::Splitter incoming_;
     std::vector<uint8_t> kept_;
     size_t kept_from_ = 0;
 };
