@@ -15,6 +15,7 @@ add_library(trace_logic STATIC
     join/landmarks.cpp
     join/transits.cpp
     serve/label_sets.cpp
+    serve/listen_address.cpp
     store/database.cpp
     store/gaps_text.cpp
     store/reader.cpp

@@ -3,6 +3,7 @@
 #include "trace/collect/record.hpp"
 #include "trace/live/live.hpp"
 #include "trace/report_command.hpp"
+#include "trace/serve/listen_address.hpp"
 #include "trace/serve/serve.hpp"
 #include "user/cli/command_line.hpp"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "tests/fuzz/support.hpp"
+#include "trace/serve/listen_address.hpp"
 #include "user/afxdp-pingpong/run/lists.hpp"
 #include "user/system/address.hpp"
 
@@ -48,12 +49,20 @@ constexpr auto readers = std::to_array<void (*)(Text)>({
         const Address address = parse_address(text);
         expect(parse_address(to_text(address)) == address, "an address reads back");
     },
+    [](Text text) {
+        const std::string place = parse_listen_address(text);
+        expect(parse_listen_address(place) == place, "a place to listen reads back");
+        // The web server would take a comma for a second port, and a last letter for an option.
+        expect(place.find_first_not_of("0123456789abcdef.:[]") == std::string::npos &&
+                   place.back() <= '9',
+               "it is one address and one port");
+    },
 });
 
 /// The numbers are read inside libstdc++ and libc, where the fuzzer cannot see what they want.
 constexpr auto words = std::to_array<std::string_view>(
     {"1e308", "1e-323", "18446744073709551615", "1,000", "0.5", "..", "us", "min", "Gbit", "MB/s",
-     "GiB", "Mpps", "%", "198.18.0.2", "2001:2::2", "\u00a0"});
+     "GiB", "Mpps", "%", "198.18.0.2", "2001:2::2", "\u00a0", "localhost", "[::1]", ":9747"});
 
 } // namespace
 

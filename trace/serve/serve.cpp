@@ -4,7 +4,6 @@
 #include "trace/collect/containers.hpp"
 #include "trace/collect/probes.hpp"
 #include "trace/serve/metrics.hpp"
-#include "user/measure/units.hpp"
 #include "user/system/process.hpp"
 #include "user/system/text.hpp"
 
@@ -102,18 +101,6 @@ std::unique_ptr<prometheus::Exposer> listen_on(const std::string& address)
 }
 
 } // namespace
-
-std::string parse_listen_address(std::string_view text)
-{
-    text = trim(text);
-    const size_t colon = text.rfind(':');
-    const bool has_address = colon != std::string_view::npos;
-    const std::string host = has_address ? lower_case(text.substr(0, colon)) : "localhost";
-    if (host.empty() || (host.find(':') != std::string::npos && !host.ends_with(']')))
-        throw Error(EINVAL, "give ADDRESS:PORT, as in 127.0.0.1:9747, 0.0.0.0:9747 or [::]:9747");
-    return to_text(parse_address(host == "localhost" ? "127.0.0.1" : host),
-                   parse_count(text.substr(colon + 1), 1, UINT16_MAX));
-}
 
 void run_serve(const ServeOptions& options)
 {

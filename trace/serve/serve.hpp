@@ -15,9 +15,6 @@ struct ServeOptions {
     Filters filters;
 };
 
-/// Reads "ADDRESS:PORT", or a port alone for loopback, and returns the former.
-std::string parse_listen_address(std::string_view text);
-
 void run_serve(const ServeOptions& options);
 
 } // namespace wirelat
