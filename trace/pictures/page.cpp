@@ -51,9 +51,8 @@ void add_round_trip_parts(Page& page, const RoundTrips& trips, View view)
     std::vector<NamedHistogram> segments{{"total", &trips.total, total_colour}};
     for (const Segment segment : {Segment::kernel, Segment::fabric, Segment::app}) {
         const auto index = static_cast<size_t>(segment);
-        const bool has_peer = segment == Segment::fabric && view == View::client;
-        segments.push_back({has_peer ? "fabric and peer" : segment_names[index],
-                            &trips.by_segment[index], colour_of(segment)});
+        segments.push_back(
+            {segment_label(segment, view), &trips.by_segment[index], colour_of(segment)});
     }
     add_percentiles(page, segments);
     page.heading("Segments");

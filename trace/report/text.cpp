@@ -82,7 +82,7 @@ std::string segments_text(const RoundTrips& trips, View view)
     text += distribution_row("app", trips.by_segment[static_cast<size_t>(Segment::app)]);
     text += distribution_row("kernel", trips.by_segment[static_cast<size_t>(Segment::kernel)]);
     if (view != View::server)
-        text += distribution_row(view == View::both ? "fabric" : "fabric and peer",
+        text += distribution_row(segment_label(Segment::fabric, view),
                                  trips.by_segment[static_cast<size_t>(Segment::fabric)]);
     return text +
            distribution_row(view == View::server ? "in this host" : "round trip", trips.total);

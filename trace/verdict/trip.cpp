@@ -83,6 +83,12 @@ Nanos Trip::unix_time(const Recordings& recordings) const
     return first.call + recordings[first.recording].session().wall_clock_offset;
 }
 
+const char* segment_label(Segment segment, View view)
+{
+    const bool has_peer = segment == Segment::fabric && view == View::client;
+    return has_peer ? "fabric and peer" : segment_names[static_cast<size_t>(segment)];
+}
+
 std::string stage_phrase(size_t stage, View view)
 {
     if (stage == fabric_stage)
@@ -95,7 +101,7 @@ std::string stage_phrase(size_t stage, View view)
 std::string stage_label(size_t stage, View view)
 {
     if (stage == fabric_stage)
-        return view == View::client ? "fabric and peer" : "fabric";
+        return segment_label(Segment::fabric, view);
     return fmt::format("{}: {}", host_of(stage), stages[stage].what.meaning);
 }
 

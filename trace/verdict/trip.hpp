@@ -66,6 +66,9 @@ constexpr Segment segment_of(size_t stage)
     return legs[stages[stage].leg].segment;
 }
 
+/// With the client alone, the fabric is "fabric and peer".
+const char* segment_label(Segment segment, View view);
+
 /// As in "the server's wake-up and run queue".
 std::string stage_phrase(size_t stage, View view);
 

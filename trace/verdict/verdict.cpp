@@ -82,12 +82,10 @@ std::string median_text(const Profile& profile, const RoundTrip& usual, const No
     std::ranges::sort(order, std::greater{}, [&](size_t segment) { return times[segment]; });
 
     std::vector<std::string> shares;
-    for (const size_t segment : order) {
-        const bool has_peer = view == View::client && Segment(segment) == Segment::fabric;
+    for (const size_t segment : order)
         if (times[segment] * 1000 >= usual.total())
             shares.push_back(fmt::format("{} {}", share_of(times[segment], usual.total()),
-                                         has_peer ? "fabric and peer" : segment_names[segment]));
-    }
+                                         segment_label(static_cast<Segment>(segment), view)));
     const size_t stage = largest_stage(usual);
     const char* hosts = view == View::both ? " within the hosts" : " within this host";
     return fmt::format("The median {} takes {}{}: {}. The largest stage is {}, with {}.", noun.one,
