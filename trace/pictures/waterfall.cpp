@@ -75,7 +75,7 @@ Markup waterfall_chart(const Outline& outline, uint64_t trips, View view)
 
     std::vector<LegendEntry> entries;
     for (const Segment segment : {Segment::kernel, Segment::fabric, Segment::app})
-        entries.push_back({segment_names[static_cast<size_t>(segment)], colour_of(segment)});
+        entries.push_back({segment_label(segment, view), colour_of(segment)});
     return legend(entries).add("{}", svg({Size::wide.width, top_of(shown.size())}, drawing));
 }
 
