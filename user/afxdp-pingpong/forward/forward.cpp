@@ -206,7 +206,7 @@ void run_forward(const Options& options)
     fmt::print(stderr, "forwarding between {} and {}: AF_XDP {} and {} mode\n", first.label,
                other.label, mode_name(one.port->info().mode), mode_name(two.port->info().mode));
 
-    const HostSettings host = read_host_settings(first, common.cpus.empty() ? 0 : common.cpus[0]);
+    const HostSettings host = read_host_settings(first, common.cpus);
     const auto print_counts = [&] {
         print(ForwardResult{{lanes[0].counts(), lanes[1].counts()}, host}, common);
     };

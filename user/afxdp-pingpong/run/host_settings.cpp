@@ -19,7 +19,7 @@ std::optional<std::string> cpu_model()
 
 } // namespace
 
-HostSettings read_host_settings(const Interface& interface, unsigned cpu)
+HostSettings read_host_settings(const Interface& interface, std::span<const unsigned> workers)
 {
     HostSettings settings;
     const auto add = [&](const std::string& name, const std::optional<std::string>& value) {
@@ -27,6 +27,7 @@ HostSettings read_host_settings(const Interface& interface, unsigned cpu)
             settings.emplace_back(name, *value);
     };
 
+    const unsigned cpu = workers.empty() ? 0 : workers[0];
     const std::string cpus = "/sys/devices/system/cpu/";
     add("wirelat", WIRELAT_VERSION);
     add("kernel", read_value("/proc/sys/kernel/osrelease"));

@@ -32,8 +32,7 @@ void apply(const NicOptions& options, Changes& changes)
 Rig::Rig(const CommonOptions& common)
     : options(common), interface(find_interface(common.engine.plan.interface)),
       nic(nic_beneath(interface)), cpus(common, nic), wire(wire_of(interface, common.engine)),
-      changes_(nic), engines(open()),
-      host_(read_host_settings(nic, cpus.workers().empty() ? 0 : cpus.workers()[0]))
+      changes_(nic), engines(open()), host_(read_host_settings(nic, cpus.workers()))
 {
 }
 

@@ -211,7 +211,7 @@ void run_sweep(const Options& options)
     SweepResult result = Sweep(options).run(nic_beneath(interface));
     result.subject = subject;
     result.goal = goals.at(static_cast<size_t>(options.sweep.goal));
-    result.host = read_host_settings(nic_beneath(interface), 0);
+    result.host = read_host_settings(nic_beneath(interface), options.common.cpus);
     output.publish(result);
     if (result.command.empty() && !stop_requested())
         throw Error(EIO, "every setting failed in the final; check the peer and the link");
