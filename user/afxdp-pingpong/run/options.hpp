@@ -57,6 +57,11 @@ struct CommonOptions {
     std::optional<Nanos> time_limit;
     bool json = false;
     std::string html;
+
+    [[nodiscard]] uint32_t thread_count() const
+    {
+        return threads.value_or(std::max<size_t>(cpus.size(), 1));
+    }
 };
 
 /// What a client sends, and when.

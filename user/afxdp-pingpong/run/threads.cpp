@@ -36,8 +36,7 @@ std::vector<unsigned> usable_cpus(const Interface& interface)
 }
 
 Cpus::Cpus(const CommonOptions& options, const Interface& interface)
-    : threads_(options.threads.value_or(std::max<size_t>(options.cpus.size(), 1))),
-      workers_(options.cpus), others_(usable_cpus(interface))
+    : threads_(options.thread_count()), workers_(options.cpus), others_(usable_cpus(interface))
 {
     if (threads_ > 1 && workers_.size() == 1) {
         workers_.resize(threads_);

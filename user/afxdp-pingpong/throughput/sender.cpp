@@ -134,7 +134,7 @@ CommonOptions as_sender(const Options& options, const SendPlan& plan)
     else
         common.engine.plan.role = Role::inject;
 
-    const uint32_t threads = common.threads.value_or(std::max<size_t>(common.cpus.size(), 1));
+    const uint32_t threads = common.thread_count();
     common.engine.plan.port_count = options.stream.flows.value_or(threads);
     if (common.engine.plan.port_count < threads)
         throw Error(EINVAL, "{0} threads need a flow each; pass --flows {0} or more", threads);
