@@ -78,8 +78,10 @@ void Watch::add(const Flow& flow)
 void Watch::add(const Message& message)
 {
     const auto known = port_flows_.find(message.flow);
-    if (known == port_flows_.end() || !message.nic || std::ranges::min(message.stages) < 0)
+    if (known == port_flows_.end() || !message.nic || std::ranges::min(message.stages) < 0) {
+        untimed_++;
         return;
+    }
 
     const bool sent = message.is(Message::sent);
     wl_timeline timeline = known->second;
@@ -111,6 +113,7 @@ Accounts Watch::accounts() const
     Accounts accounts = probes_.accounts();
     assembler_.count_into(accounts.gaps);
     accounts.gaps[gap::lost_events.name] += events_.lost_by_ports();
+    accounts.gaps[gap::untimed.name] += untimed_;
     return accounts;
 }
 

@@ -50,6 +50,7 @@ private:
     Assembler assembler_;
     std::map<uint64_t, wl_timeline> port_flows_; ///< by id: what their messages have in common
     std::unordered_map<TallyKey, wl_tally, KeyHash> port_tallies_;
+    uint64_t untimed_ = 0;
     Nanos fed_until_ = 0;
     Nanos tidied_ = 0;
 };

@@ -37,7 +37,7 @@ std::string describe_accounts(const Accounts& accounts)
         else
             unlisted += packets;
     }
-    return text + counted_line(unlisted, "dropped by the kernel in other ways, which --json lists");
+    return text + counted_line(unlisted, "dropped by the kernel in other ways");
 }
 
 } // namespace wirelat
