@@ -7,7 +7,6 @@
 
 #include <linux/magic.h>
 #include <linux/nsfs.h>
-#include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -65,11 +64,8 @@ uint32_t find_nic(const Filters& filters, const Descriptor& netns)
 /// Where a veth is the only way out, it is the NIC, and the host ends there.
 bool is_in_container()
 {
-    const Owned<struct if_nameindex, if_freenameindex> names(if_nameindex());
-    check(names ? 0 : -1, "list the interfaces");
     bool has_veth = false;
-    for (const struct if_nameindex* name = names.get(); name->if_index != 0; name++) {
-        const Interface interface = find_interface(name->if_index);
+    for (const Interface& interface : list_interfaces()) {
         if (interface.ethernet && interface.kind.empty())
             return false;
         has_veth = has_veth || interface.kind == "veth";
