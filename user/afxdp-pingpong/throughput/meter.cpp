@@ -40,6 +40,17 @@ void combine(Interval& one, const Interval& other, Change change)
         one.interrupts = change(one.interrupts.value_or(0), *other.interrupts);
 }
 
+/// A reset of the NIC may start its counters again.
+Interval growth(Interval earlier, Interval later)
+{
+    if (later.nic_drops < earlier.nic_drops)
+        earlier.nic_drops = 0;
+    if (later.interrupts < earlier.interrupts)
+        earlier.interrupts.reset();
+    combine(later, earlier, std::minus());
+    return later;
+}
+
 /// Until a stream has begun, what the NIC drops is none of it.
 bool is_quiet(const Interval& interval, const Interval& so_far)
 {
@@ -130,8 +141,7 @@ Nanos Meter::tick()
 
 void Meter::close_interval(const Reading& reading, Nanos end)
 {
-    Interval interval = reading.totals;
-    combine(interval, std::exchange(previous_, reading.totals), std::minus());
+    Interval interval = growth(std::exchange(previous_, reading.totals), reading.totals);
     interval.start = std::exchange(closed_until_, end);
     interval.length = end - interval.start;
     keep(interval);
@@ -175,8 +185,7 @@ StreamResult Meter::finish()
     // A sliver at the end would have a rate that means nothing, so it joins the interval before.
     std::vector<Interval>& kept = result_.intervals;
     if (!kept.empty() && length - closed_until_ < period_ / 10) {
-        Interval sliver = reading.totals;
-        combine(sliver, previous_, std::minus());
+        const Interval sliver = growth(previous_, reading.totals);
         combine(kept.back(), sliver, std::plus());
         if (!is_quiet(sliver, result_.total))
             combine(result_.total, sliver, std::plus());
