@@ -19,9 +19,9 @@ void answer(const Station& station, const wl_headers& request, std::span<const u
     build_frame(station, reply, {.source_port = request.destination_port, .ip_id = request.ip_id});
 
     wirelat_packet read{};
-    const Verdict verdict = accept_frame(station, frame_of(station, reply), read);
-    expect(verdict != Verdict::corrupt, "a frame that we built is sound");
-    expect(verdict != Verdict::good || (read.data == reply.data && read.length == reply.length),
+    const FrameCheck verdict = accept_frame(station, frame_of(station, reply), read);
+    expect(verdict != FrameCheck::corrupt, "a frame that we built is sound");
+    expect(verdict != FrameCheck::good || (read.data == reply.data && read.length == reply.length),
            "its payload is found where it was put");
 }
 
@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
     const Station station{.accepts_unfinished_checksums = size % 2 == 0};
 
     wirelat_packet packet{};
-    const bool is_good = accept_frame(station, frame, packet) == Verdict::good;
+    const bool is_good = accept_frame(station, frame, packet) == FrameCheck::good;
     if (is_good)
         expect(packet.data + packet.length <= frame.data() + size, "the payload is in the frame");
 
@@ -45,7 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
     }
 
     finish_checksum(frame);
-    expect(!is_good || accept_frame(station, frame, packet) == Verdict::good,
+    expect(!is_good || accept_frame(station, frame, packet) == FrameCheck::good,
            "finishing its checksum spoils no good frame");
     return 0;
 }

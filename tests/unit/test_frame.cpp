@@ -35,7 +35,7 @@ Bytes frame_from(const Station& station, const char* source, const Bytes& payloa
     return {frame.begin(), frame.end()};
 }
 
-Verdict verdict_on(Bytes frame, const Station& station = receiver)
+FrameCheck verdict_on(Bytes frame, const Station& station = receiver)
 {
     wirelat_packet packet{};
     return accept_frame(station, frame, packet);
@@ -80,7 +80,7 @@ TEST_CASE("a built frame has right checksums and reads back")
 
         frame.resize(frame.size() + dice.between(0, 18), 0xee); // Ethernet padding
         wirelat_packet packet{};
-        REQUIRE(accept_frame(receiver, frame, packet) == Verdict::good);
+        REQUIRE(accept_frame(receiver, frame, packet) == FrameCheck::good);
         REQUIRE(Bytes(packet.data, packet.data + packet.length) == payload);
         REQUIRE(to_text(to_address(packet.path.remote_address)) == source);
         REQUIRE(packet.path.remote_port == station.port);
@@ -95,10 +95,10 @@ TEST_CASE("a flipped bit or a missing byte is never delivered")
     for (size_t bit = size_t{12} * 8; bit < frame.size() * 8; bit++) {
         Bytes damaged = frame;
         damaged[bit / 8] ^= 1 << bit % 8;
-        REQUIRE(verdict_on(damaged) == Verdict::corrupt);
+        REQUIRE(verdict_on(damaged) == FrameCheck::corrupt);
     }
     for (size_t size = 0; size < frame.size(); size++)
-        REQUIRE(verdict_on({frame.data(), frame.data() + size}) == Verdict::corrupt);
+        REQUIRE(verdict_on({frame.data(), frame.data() + size}) == FrameCheck::corrupt);
 }
 
 TEST_CASE("the parser stays within any frame")
@@ -121,33 +121,33 @@ TEST_CASE("checksums may be missing only where the kernel would allow it")
 {
     Bytes frame = frame_from(sender(), "198.18.0.1", {1, 2, 3});
     frame[ipv4_udp_checksum] = frame[ipv4_udp_checksum + 1] = 0;
-    CHECK(verdict_on(frame) == Verdict::good);
+    CHECK(verdict_on(frame) == FrameCheck::good);
 
     const uint16_t unfinished = plain_sum(std::span(frame).subspan(26, 8), 17 + 11);
     frame[ipv4_udp_checksum] = unfinished >> 8;
     frame[ipv4_udp_checksum + 1] = unfinished;
     Station on_veth = receiver;
     on_veth.accepts_unfinished_checksums = true;
-    CHECK(verdict_on(frame) == Verdict::corrupt);
-    CHECK(verdict_on(frame, on_veth) == Verdict::good);
+    CHECK(verdict_on(frame) == FrameCheck::corrupt);
+    CHECK(verdict_on(frame, on_veth) == FrameCheck::good);
 
     frame = frame_from(sender(), "2001:2::1", {1, 2, 3});
     frame[ipv4_udp_checksum + 20] = frame[ipv4_udp_checksum + 21] = 0;
-    CHECK(verdict_on(frame) == Verdict::corrupt);
+    CHECK(verdict_on(frame) == FrameCheck::corrupt);
 }
 
 TEST_CASE("a source that is not one other host is refused")
 {
     for (const char* source : {"255.255.255.255", "198.18.0.255", "224.0.0.1", "0.0.0.0",
                                "127.0.0.1", "198.18.0.2", "ff02::1", "::", "::1", "2001:2::2"})
-        CHECK(verdict_on(frame_from(sender(), source, {1})) == Verdict::bad_source);
+        CHECK(verdict_on(frame_from(sender(), source, {1})) == FrameCheck::bad_source);
 
     Station station = sender();
     station.mac.fill(0xff);
-    CHECK(verdict_on(frame_from(station, "198.18.0.1", {1})) == Verdict::bad_source);
+    CHECK(verdict_on(frame_from(station, "198.18.0.1", {1})) == FrameCheck::bad_source);
     station = sender();
     station.port = 0;
-    CHECK(verdict_on(frame_from(station, "198.18.0.1", {1})) == Verdict::bad_source);
+    CHECK(verdict_on(frame_from(station, "198.18.0.1", {1})) == FrameCheck::bad_source);
 }
 
 TEST_CASE("only a checksum that was left for a NIC is finished")

@@ -248,12 +248,12 @@ TEST_CASE("a change must be beyond chance and beyond the threshold")
         };
         return judge(runs(before), runs(after), 0.05).change;
     };
-    CHECK(change(Kind::median, {3000}, {3300}) == Change::none);
-    CHECK(change(Kind::median, {3000}, {6000}) == Change::worse);
-    CHECK(change(Kind::rate, {3000}, {6000}) == Change::better);
-    CHECK(change(Kind::median, {2990, 3000, 3010}, {3290, 3300, 3310}) == Change::worse);
-    CHECK(change(Kind::median, {2999, 3000, 3001}, {3059, 3060, 3061}) == Change::none);
-    CHECK(change(Kind::median, {2000, 3000, 4000}, {2500, 3600, 5000}) == Change::none);
-    CHECK(change(Kind::loss, {0}, {2}) == Change::none);
-    CHECK(change(Kind::loss, {0}, {100}) == Change::worse);
+    CHECK(change(Kind::median, {3000}, {3300}) == Outcome::none);
+    CHECK(change(Kind::median, {3000}, {6000}) == Outcome::worse);
+    CHECK(change(Kind::rate, {3000}, {6000}) == Outcome::better);
+    CHECK(change(Kind::median, {2990, 3000, 3010}, {3290, 3300, 3310}) == Outcome::worse);
+    CHECK(change(Kind::median, {2999, 3000, 3001}, {3059, 3060, 3061}) == Outcome::none);
+    CHECK(change(Kind::median, {2000, 3000, 4000}, {2500, 3600, 5000}) == Outcome::none);
+    CHECK(change(Kind::loss, {0}, {2}) == Outcome::none);
+    CHECK(change(Kind::loss, {0}, {100}) == Outcome::worse);
 }

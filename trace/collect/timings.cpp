@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "trace/collect/timings.hpp"
 
-#include "trace/join/results.hpp"
+#include "trace/store/stage_names.hpp"
 
 #include <algorithm>
 #include <cmath>

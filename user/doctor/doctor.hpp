@@ -7,7 +7,7 @@
 
 namespace wirelat {
 
-enum class Profile : uint8_t { latency, throughput };
+enum class TuningProfile : uint8_t { latency, throughput };
 
 /// In the order in which they are shown.
 enum class Status : uint8_t { fail, warn, unknown, ok };
@@ -36,7 +36,7 @@ struct Finding {
 struct Examination {
     std::string interface; ///< empty for the host alone
     CpuSet cpus;           ///< where the program runs; the isolated ones if there are none
-    Profile profile = Profile::latency;
+    TuningProfile profile = TuningProfile::latency;
     std::string root;
     bool measures = false;
 };

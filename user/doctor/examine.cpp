@@ -91,7 +91,7 @@ void mention(const std::vector<Finding>& findings, const Examination& examinatio
         fmt::print(stderr, "note: for the fixes, run: wirelat doctor -i {}{}{}\n",
                    examination.interface.empty() ? "IF" : shell_word(examination.interface),
                    examination.cpus.any() ? " --cpus " + cpu_list_text(examination.cpus) : "",
-                   examination.profile == Profile::throughput ? " --profile throughput" : "");
+                   examination.profile == TuningProfile::throughput ? " --profile throughput" : "");
 }
 
 const char* name_of(Status status)

@@ -47,7 +47,7 @@ void find_nic(Host& host, const std::string& name)
 } // namespace
 
 Host::Host(const Examination& examination)
-    : files(examination.root), for_latency(examination.profile == Profile::latency),
+    : files(examination.root), for_latency(examination.profile == TuningProfile::latency),
       online(files.cpus("/sys/devices/system/cpu/online").value_or(CpuSet())),
       chosen(examination.cpus)
 {

@@ -229,21 +229,21 @@ bool parse_intact(const Station& station, std::span<const uint8_t> frame, wl_hea
            has_good_checksums(station, frame.data(), datagram);
 }
 
-Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet)
+FrameCheck accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet)
 {
     wl_headers datagram;
     if (!parse_intact(station, frame, datagram))
-        return Verdict::corrupt;
+        return FrameCheck::corrupt;
 
     const uint8_t* source_mac = &frame[offsetof(ethhdr, h_source)];
     if (!is_one_peer(station, source_mac, datagram))
-        return Verdict::bad_source;
+        return FrameCheck::bad_source;
 
     packet.data = frame.data() + datagram.payload_offset;
     packet.length = datagram.payload_length;
     packet.path =
         make_path(datagram.destination, datagram.source, source_mac, datagram.source_port);
-    return Verdict::good;
+    return FrameCheck::good;
 }
 
 } // namespace wirelat

@@ -64,9 +64,9 @@ void finish_checksum(std::span<uint8_t> frame);
 /// Parses a UDP datagram. False if it is none, or is cut short or damaged.
 bool parse_intact(const Station& station, std::span<const uint8_t> frame, wl_headers& datagram);
 
-enum class Verdict : uint8_t { good, corrupt, bad_source };
+enum class FrameCheck : uint8_t { good, corrupt, bad_source };
 
 /// Checks a frame as the kernel would. If it is good, `packet` is its payload and the way back.
-Verdict accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet);
+FrameCheck accept_frame(const Station& station, std::span<uint8_t> frame, wirelat_packet& packet);
 
 } // namespace wirelat

@@ -92,10 +92,10 @@ bool Port::accept(std::span<uint8_t> frame, wirelat_packet& packet)
         return true;
     }
 
-    const Verdict verdict = accept_frame(station_, frame, packet);
-    if (verdict != Verdict::good)
-        (verdict == Verdict::corrupt ? stats_.corrupt : stats_.bad_source)++;
-    return verdict == Verdict::good;
+    const FrameCheck verdict = accept_frame(station_, frame, packet);
+    if (verdict != FrameCheck::good)
+        (verdict == FrameCheck::corrupt ? stats_.corrupt : stats_.bad_source)++;
+    return verdict == FrameCheck::good;
 }
 
 int Port::preload(const wirelat_packet& packet) noexcept

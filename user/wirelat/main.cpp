@@ -20,7 +20,7 @@ CLI::App& add_host_command(CLI::App& program, HostOptions& options, const char* 
     add_parsed(command, "--cpus", "LIST", "Where your program runs, as in 2-5 (the isolated CPUs)",
                [&](const std::string& text) { examination.cpus = to_set(parse_cpu_list(text)); });
     add_choice(command, "--profile", examination.profile,
-               {{"latency", Profile::latency}, {"throughput", Profile::throughput}},
+               {{"latency", TuningProfile::latency}, {"throughput", TuningProfile::throughput}},
                "What to aim for (latency)");
     command.add_flag("--json", options.json, "Print JSON");
     return command;

@@ -53,7 +53,7 @@ bool run_compare(const Options& options)
             other != after[0].settings.end() && other->second != value)
             result.settings.push_back({name, value, other->second});
     print(result, options.common);
-    return result.change() == Change::worse;
+    return result.change() == Outcome::worse;
 }
 
 } // namespace wirelat

@@ -59,7 +59,7 @@ Judgement judge_loss(std::span<const Figure> before, std::span<const Figure> aft
     const double by_chance = deviations * std::sqrt(pooled * (1 / earlier + 1 / later));
     const double difference = judgement.after - judgement.before;
     if (std::abs(difference) > std::max(by_chance, threshold * judgement.before))
-        judgement.change = difference > 0 ? Change::worse : Change::better;
+        judgement.change = difference > 0 ? Outcome::worse : Outcome::better;
     return judgement;
 }
 
@@ -74,10 +74,10 @@ Judgement judge(std::span<const Figure> before, std::span<const Figure> after, d
     const Estimate earlier = estimate(before);
     const Estimate later = estimate(after);
     const Estimate ratio = later.over(earlier);
-    Judgement judgement{earlier.value, later.value, ratio, Change::none};
+    Judgement judgement{earlier.value, later.value, ratio, Outcome::none};
     if ((ratio.low() > 1 || ratio.high() < 1) && std::abs(ratio.value - 1) >= threshold)
         judgement.change =
-            (ratio.value > 1) == (kind == Figure::Kind::rate) ? Change::better : Change::worse;
+            (ratio.value > 1) == (kind == Figure::Kind::rate) ? Outcome::better : Outcome::worse;
     return judgement;
 }
 

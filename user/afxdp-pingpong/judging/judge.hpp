@@ -8,20 +8,20 @@
 
 namespace wirelat {
 
-enum class Change : uint8_t { none, better, worse };
+enum class Outcome : uint8_t { none, better, worse };
 
-inline const char* name_of(Change change)
+inline const char* name_of(Outcome change)
 {
-    if (change == Change::none)
+    if (change == Outcome::none)
         return "same";
-    return change == Change::better ? "better" : "worse";
+    return change == Outcome::better ? "better" : "worse";
 }
 
 struct Judgement {
     double before;
     double after;
     std::optional<Estimate> ratio;
-    Change change;
+    Outcome change;
 };
 
 /// Takes one figure from each run of either side. A change counts if chance does not explain it,

@@ -156,9 +156,9 @@ struct Comparison {
     std::vector<Setting> settings; ///< those that differ
 
     /// Worse if any figure is.
-    [[nodiscard]] Change change() const
+    [[nodiscard]] Outcome change() const
     {
-        Change all = Change::none;
+        Outcome all = Outcome::none;
         for (const Compared& figure : figures)
             all = std::max(all, figure.judgement.change);
         return all;

@@ -93,7 +93,7 @@ std::string as_text(const Comparison& result)
     std::string text = table_text(table) + '\n';
     for (const auto& [name, before, after] : result.settings)
         text += fmt::format("{} was {}, and is {}\n", name, before, after);
-    if (result.change() == Change::none)
+    if (result.change() == Outcome::none)
         return text + "No difference that chance does not explain.\n";
     return text + fmt::format("The later result is {}.\n", name_of(result.change()));
 }

@@ -97,10 +97,11 @@ RunFacts Rig::facts() const
             "the kernel would not send {} of the messages: {}; check the route and the firewall\n",
             format_count(facts.engine.rejected), error_text(facts.engine.rejection));
 
-    const Examination examination{
-        .interface = interface.name,
-        .cpus = to_set(cpus.workers()),
-        .profile = options.engine.job == Job::exchange ? Profile::latency : Profile::throughput};
+    const Examination examination{.interface = interface.name,
+                                  .cpus = to_set(cpus.workers()),
+                                  .profile = options.engine.job == Job::exchange
+                                                 ? TuningProfile::latency
+                                                 : TuningProfile::throughput};
     facts.findings = findings_that_bear(examination);
     mention(facts.findings, examination);
     return facts;
