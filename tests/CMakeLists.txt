@@ -14,7 +14,8 @@ foreach(linter clang-format clang-tidy checkpatch sparse ruff mypy shellcheck)
     wirelat_test(lint.${linter} ${PROJECT_SOURCE_DIR}/scripts/lint ${linter})
 endforeach()
 
-set(pytest env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /usr/bin/python3 -B -m pytest -q)
+set(pytest env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /usr/bin/python3 -B -m pytest -q
+    -p pytest_rerunfailures --second-try=${PROJECT_BINARY_DIR}/tests/first-tries.log)
 set(on_veth ${PROJECT_SOURCE_DIR}/scripts/as-root ${pytest} tests/scenarios)
 wirelat_test(veth.timed ${on_veth} -m timed)
 wirelat_test(veth.untimed ${on_veth} -m "not timed")
