@@ -58,6 +58,9 @@ class Nic:
         self.ip(f"link set eth0 {setting}")
 
     def ethtool(self, arguments: str) -> str:
+        # Unless told, an ethtool that knows of RSS transforms sets a field that Linux 6.1 refuses.
+        if arguments.startswith("-X") and "xfrm" in self.ethtool("--help"):
+            arguments += " xfrm none"
         return self.host.run("ethtool", *arguments.split()).stdout
 
     def tune(self, arguments: str, undo: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import struct
@@ -95,7 +96,7 @@ def test_coalescing_and_the_reflector_on_our_driver(lab):
     before = lab.b.run("ethtool", "-c", "eth0").stdout
     server = start_server(lab, "--engine", "xdp", "--rx-usecs", 64, "--wait", "sleep")
     assert "native XDP" in server.stderr
-    assert "rx-usecs: 64" in lab.b.run("ethtool", "-c", "eth0").stdout
+    assert re.search(r"rx-usecs:\s+64\n", lab.b.run("ethtool", "-c", "eth0").stdout)
     options = ("-c", 200, "-w", 0, "-s", "14-1472", "--need-wakeup", "off", "--wait", "sleep")
     assert_clean(ping(lab, *options), 200)
     server.stop(signal.SIGKILL)

@@ -5,7 +5,7 @@
 #include "user/measure/units.hpp"
 #include "user/page/charts.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <fmt/format.h>
 
 namespace wirelat {
@@ -17,7 +17,12 @@ constexpr size_t total_colour = 7;
 std::string calendar_text(Nanos unix_time)
 {
     const Nanos time = std::max<Nanos>(unix_time, 0);
-    return fmt::format("{:%F %T}.{:06}", fmt::gmtime(time / second), time % second / microsecond);
+    const time_t seconds = time / second;
+    tm utc{};
+    gmtime_r(&seconds, &utc);
+    std::array<char, 64> text{};
+    const std::string_view whole(text.data(), strftime(text.data(), text.size(), "%F %T", &utc));
+    return fmt::format("{}.{:06}", whole, time % second / microsecond);
 }
 
 std::vector<Tile> tiles_of(const Histogram& total)
