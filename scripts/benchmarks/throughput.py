@@ -115,7 +115,13 @@ def compare_bulk(lab: Testbed, rounds: int) -> None:
         "tcp": partial(ours, lab, BULK, "tcp", "tcp"),
         "iperf3": partial(iperf3, lab, BULK),
     }
-    show("TCP with each tool's defaults", BULK, interleave(contenders, rounds), ("tcp", "iperf3"))
+    # The host's algorithm may pace, and then it sets the rate. Any namespace may choose Reno.
+    setting = "net.ipv4.tcp_congestion_control"
+    inherited = lab.a.run("sysctl", "-n", setting).stdout.strip()
+    for algorithm in ("reno", inherited):
+        lab.a.run("sysctl", f"{setting}={algorithm}")
+        title = f"TCP with each tool's defaults, under {algorithm}"
+        show(title, BULK, interleave(contenders, rounds), ("tcp", "iperf3"))
 
 
 def check_pacing(lab: Testbed) -> None:
