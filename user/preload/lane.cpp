@@ -90,7 +90,7 @@ bool Lane::keep(std::span<uint8_t> frame)
 
     Datagram* datagram = free_.back();
     free_.pop_back();
-    *datagram = {.packet = {.data = &frame[headers.payload_offset],
+    *datagram = {.packet = {.data = frame.subspan(headers.payload_offset).data(),
                             .length = headers.payload_length,
                             .path = make_path(headers.destination, headers.source, frame.data(),
                                               headers.source_port)},
