@@ -1,6 +1,7 @@
 """send and sink."""
 
 import json
+import os
 import random
 import signal
 import socket
@@ -57,6 +58,8 @@ def test_pacing_and_intervals(lab, engine):
         assert result["payload_bps"] == pytest.approx(result["pps"] * 18 * 8)
         assert result["line_rate_share"] == pytest.approx(result["wire_bps"] / 1e10)
         assert 0 < result["cpu"] < 1.2
+        assert 0 < result["host_cpu"] < 1.2 * os.cpu_count()
+        assert result["intervals"][0]["host_cpu"] is None
         assert result["interrupts_per_second"] is None
         assert 4 <= len(result["intervals"]) <= 6
         assert sum(interval[key] for interval in result["intervals"]) == 10_000

@@ -93,7 +93,7 @@ Json interval_json(const Interval& interval, const StreamResult& result)
               {"wire_bps", wire_bits},
               {"line_rate_share", line_share(wire_bits, result.line_bits)},
               {"cpu", interval.cpus(interval.cpu_time)},
-              {"host_cpu", interval.cpus(interval.host_cpu_time)},
+              {"host_cpu", or_null(interval.host_cpus())},
               {"interrupts_per_second", or_null(interval.interrupts_per_second())},
               {"lost_at", {{"nic", interval.nic_drops}}}};
     if (result.receives) {

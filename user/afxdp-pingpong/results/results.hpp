@@ -67,6 +67,11 @@ struct Interval {
     {
         return watched > 0 ? static_cast<double>(time) / static_cast<double>(watched) : 0;
     }
+    /// The kernel counts the host's time in ticks of 10 ms, so a short look tells nothing.
+    [[nodiscard]] std::optional<double> host_cpus() const
+    {
+        return watched < 200 * millisecond ? std::nullopt : std::optional(cpus(host_cpu_time));
+    }
     [[nodiscard]] std::optional<double> interrupts_per_second() const
     {
         if (!interrupts)

@@ -160,8 +160,8 @@ std::vector<std::string> summary_of(const StreamResult& result)
         if (result.facts.engine.refused)
             lines.emplace_back("The peer has said that nobody listens on that port.");
     }
-    lines.push_back(
-        fmt::format("The whole host kept {:.2f} CPUs busy.", total.cpus(total.host_cpu_time)));
+    if (const auto busy = total.host_cpus())
+        lines.push_back(fmt::format("The whole host kept {:.2f} CPUs busy.", *busy));
     return lines;
 }
 
