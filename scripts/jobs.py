@@ -23,9 +23,10 @@ SERVER_CPU = max(os.sched_getaffinity(0))
 # By default a thread that shares its CPU sleeps, and then the kernel carries its datagrams.
 ALWAYS_SPIN = ("--spin", "200ms")
 SOCKPERF_SPIN = ("--nonblocked", "--timeout", 0)
-# scripts/sanitize sets this. Its runtime must precede our library, in programs that may well leak.
+# For scripts/sanitize: other programs may well leak, and its runtime must precede our library.
+NO_LEAK_CHECK = "LSAN_OPTIONS=detect_leaks=0"
 RUNTIME = os.environ.get("WIRELAT_SANITIZER_RUNTIME")
-SANITIZER_FIRST = ("env", f"LD_PRELOAD={RUNTIME}", "LSAN_OPTIONS=detect_leaks=0") if RUNTIME else ()
+SANITIZER_FIRST = ("env", f"LD_PRELOAD={RUNTIME}", NO_LEAK_CHECK) if RUNTIME else ()
 
 
 @contextmanager

@@ -52,6 +52,7 @@ def first_difference(expected, found):
     return "\n".join([expected[0], *before, f"KERNEL  {kernel}", f"LIBRARY {library}"])
 
 
+@pytest.mark.skipif(bool(jobs.RUNTIME), reason="a sanitized build has no fortified calls")
 def test_the_program_makes_the_fortified_calls():
     imported = run("nm", "--dynamic", "--undefined-only", PROGRAM).stdout
     for call in ("read", "recv", "recvfrom", "poll", "ppoll"):

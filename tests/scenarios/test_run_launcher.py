@@ -133,7 +133,7 @@ def test_a_process_without_the_secret_gets_nothing(lab):
     stranger = "WIRELAT_RUN=" + puppet("os.environ['WIRELAT_RUN']")[:-4] + "junk"
     script = "from socket import *; socket(AF_INET, SOCK_DGRAM).sendto(b'', ('198.18.0.1', 9))"
     library = "LD_PRELOAD=" + puppet("os.environ['LD_PRELOAD']")
-    done = lab.b.run("env", stranger, library, PYTHON, "-c", script)
+    done = lab.b.run("env", stranger, library, jobs.NO_LEAK_CHECK, PYTHON, "-c", script)
     assert "cannot reach the keeper" in done.stderr
     assert puppet.echo(peer) == (0, 0)
     assert len(puppet.finish()["sockets"]) == 1

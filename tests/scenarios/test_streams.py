@@ -134,7 +134,8 @@ def test_multicast_goes_one_hop_unless_told_otherwise(lab, group, family, level,
 def test_batch_limits_the_messages_in_a_call(lab, engine, call):
     def calls(*options):
         command = send_command(lab, "--engine", engine, "-c", 30, *options)
-        return lab.a.run("strace", "-e", "sendto,sendmmsg", *command).stderr.count(call)
+        strace = ("strace", "-E", jobs.NO_LEAK_CHECK, "-e", "sendto,sendmmsg")
+        return lab.a.run(*strace, *command).stderr.count(call)
 
     sink = start_sink(lab, "--engine", engine, "--batch", 1)
     assert (calls(), calls("--batch", 5)) == (1, 6)
