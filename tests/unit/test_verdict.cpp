@@ -392,6 +392,13 @@ TEST_CASE("a stream has a verdict and pictures too")
     CHECK_THAT(findings_page(findings, run.album), Contains("slow reader (name)"));
 }
 
+TEST_CASE("a damaged recording's absurd time does not overflow its share")
+{
+    Run run;
+    run.play(1, [](Fate& fate) { fate.delay(fabric_stage, Nanos{1} << 58); });
+    CHECK_THAT(run.report().verdict.paragraphs.at(0), Contains("100% fabric"));
+}
+
 TEST_CASE("a time that lacks the fabric says so")
 {
     Run run(Clock{"other", second});

@@ -83,7 +83,7 @@ std::string median_text(const Profile& profile, const RoundTrip& usual, const No
 
     std::vector<std::string> shares;
     for (const size_t segment : order)
-        if (times[segment] * 1000 >= usual.total())
+        if (times[segment] > (usual.total() - 1) / 1000)
             shares.push_back(fmt::format("{} {}", share_of(times[segment], usual.total()),
                                          segment_label(static_cast<Segment>(segment), view)));
     const size_t stage = largest_stage(usual);
