@@ -51,7 +51,7 @@ def test_each_way_to_receive_and_send(lab, tmp_path, protocol):
     result = report(*files)
     assert sorted(flow["exchanges"] for flow in result["flows"]) == [
         20 + n for n in range(len(CALLS))
-    ]
+    ], gaps(result)
     assert {flow["server"]["port"] for flow in result["flows"]} == {PORT}
     assert result["unmatched"] == 0
 

@@ -269,14 +269,13 @@ void Probes::take(const wl_event& event)
                    ? 1
                    : 0;
 
-    // A TCP send is reported when it returns, but belongs before the packets that it made.
+    // A TCP send is reported when it returns, but belongs before the packets that it made. Any
+    // other event may be overtaken on its way to the ring, and would then stop that search short.
+    constexpr std::ptrdiff_t farthest = 10'000;
     auto place = backlog.events.end();
-    if (event.kind == WL_EVENT_SEND) {
-        constexpr std::ptrdiff_t farthest = 10'000;
-        const auto limit = place - std::min(std::ssize(backlog.events), farthest);
-        while (place != limit && std::prev(place)->time > event.time)
-            place--;
-    }
+    const auto limit = place - std::min(std::ssize(backlog.events), farthest);
+    while (place != limit && std::prev(place)->time > event.time)
+        place--;
     backlog.events.insert(place, event);
 }
 
